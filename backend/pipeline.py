@@ -364,9 +364,9 @@ def compile_gbe(text: str, path: str, options: CompileOptions) -> ProgramBuild:
 def _validated(options: CompileOptions) -> CompileOptions:
     """The same options, with "all" spelled out."""
     target = options.target
-    if options.simd not in (None, *target.compiled_widths):
-        choices = one_of(sorted(target.compiled_widths))
-        raise Error(f"the SIMD width is {choices}, not {options.simd!r}")
+    if options.simd not in (None, *target.simd_widths):
+        choices = one_of(target.simd_widths)
+        raise Error(f"on {target.name} the SIMD width is {choices}, not {options.simd!r}")
     if not target.can_compile:
         raise Error(f"cannot compile for {target.name}")
     if options.addressing not in ADDRESSING_MODES:
@@ -399,15 +399,16 @@ def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildO
 def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
     """The SIMD widths to try, in order."""
     required = function.required_simd
-    if required not in (None, *function.target.compiled_widths):
-        choices = one_of(sorted(function.target.compiled_widths))
-        raise Error(f"intel_reqd_sub_group_size({required}) is not supported: use {choices}")
+    target = function.target
+    if required not in (None, *target.simd_widths):
+        advice = f"on {target.name}, use {one_of(target.simd_widths)}"
+        raise Error(f"intel_reqd_sub_group_size({required}) is not supported: {advice}")
     if required and asked not in (None, required):
         raise Error(
             f"{function.name} requires SIMD{required}, so it cannot be built for SIMD{asked}"
         )
     fixed = required or asked
-    return (fixed,) if fixed else function.target.compiled_widths
+    return (fixed,) if fixed else target.compiled_widths
 
 
 def _marked_llvm(

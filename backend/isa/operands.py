@@ -67,7 +67,7 @@ class Flag:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class VirtualFlag:
-    """Sixteen flag bits that have no register yet. It prints as `%name`."""
+    """A flag bit for each lane, in no register yet. It prints as `%name`."""
 
     name: str
 

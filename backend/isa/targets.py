@@ -76,7 +76,7 @@ class Target:
     channel_count: int
     channel_group: int  # a channel offset counts in groups of this many
     simd_widths: tuple[int, ...]  # at which threads can be dispatched
-    compiled_widths: tuple[int, ...]  # those that the compiler tries, in order
+    compiled_widths: tuple[int, ...]  # those that the compiler tries unasked, in order
 
     # Types
     types: frozenset[Type]

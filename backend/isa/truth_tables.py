@@ -6,9 +6,9 @@ from functools import cache
 
 from backend.isa.scanner import Scanner
 
-_ONES = 0xFF
-_SOURCES = {"s0": 0xAA, "s1": 0xCC, "s2": 0xF0}  # the table of each source alone
-_TERMS = {**_SOURCES, "zeros": 0, "ones": _ONES}
+ALL_ONES = 0xFF
+SOURCE_TABLES = {"s0": 0xAA, "s1": 0xCC, "s2": 0xF0}  # the table of each source alone
+_TERMS = {**SOURCE_TABLES, "zeros": 0, "ones": ALL_ONES}
 _TERM = re.compile(rf"(?:{'|'.join(_TERMS)})\b")
 _OPERATORS = (("|", operator.or_), ("^", operator.xor), ("&", operator.and_))  # loosest first
 _MAX_NESTING = 32
@@ -18,7 +18,7 @@ def parse_truth_table(scanner: Scanner) -> int:
     """A number, or an expression in parentheses."""
     if scanner.text.startswith("(", scanner.position):
         return _term(scanner, 0)
-    return scanner.bounded("a truth table, as in bfn.0xCA", _ONES)
+    return scanner.bounded("a truth table, as in bfn.0xCA", ALL_ONES)
 
 
 def _expression(scanner: Scanner, depth: int, level: int = 0) -> int:
@@ -35,7 +35,7 @@ def _term(scanner: Scanner, depth: int) -> int:
     if depth > _MAX_NESTING:
         raise scanner.error("this expression is nested too deeply")
     if scanner.accept("~"):
-        return _ONES ^ _term(scanner, depth + 1)
+        return ALL_ONES ^ _term(scanner, depth + 1)
     if scanner.accept("("):
         table = _expression(scanner, depth + 1)
         scanner.expect(")")
@@ -47,11 +47,11 @@ def _term(scanner: Scanner, depth: int) -> int:
 def format_truth_table(table: int) -> str:
     """The shortest expression that takes one source out at a time."""
     simple = {bits: name for name, bits in _TERMS.items()}
-    simple |= {_ONES ^ bits: f"~{name}" for name, bits in _SOURCES.items()}
+    simple |= {ALL_ONES ^ bits: f"~{name}" for name, bits in SOURCE_TABLES.items()}
     if table in simple:
         return simple[table]
     candidates = []
-    for name, bits in _SOURCES.items():
+    for name, bits in SOURCE_TABLES.items():
         step = bits & -bits
         shift = step.bit_length() - 1
         if_set = table & bits | (table & bits) >> shift
@@ -67,11 +67,11 @@ def _choice(name: str, if_set: int, if_clear: int) -> str:
         return f"{name}&{_operand(if_set, '|^')}"
     if if_set == 0:
         return f"~{name}&{_operand(if_clear, '|^')}"
-    if if_set == _ONES:
+    if if_set == ALL_ONES:
         return f"{name}|{format_truth_table(if_clear)}"
-    if if_clear == _ONES:
+    if if_clear == ALL_ONES:
         return f"~{name}|{format_truth_table(if_set)}"
-    if if_set ^ if_clear == _ONES:
+    if if_set ^ if_clear == ALL_ONES:
         return f"{name}^{_operand(if_clear, '|')}"
     return f"{name}&{_operand(if_set, '|^')}|~{name}&{_operand(if_clear, '|^')}"
 

@@ -25,12 +25,16 @@ def allocate_flags(selected: Executable) -> Executable:
 
     Needs legal code in which no virtual flag outlives its block. Afterwards none is left.
     """
-    return replace(selected, code=tuple(_FlagAllocator(selected.code, selected.target).run()))
+    assert selected.interface is not None
+    allocator = _FlagAllocator(selected.code, selected.target, selected.interface.simd)
+    return replace(selected, code=tuple(allocator.run()))
 
 
 class _FlagAllocator:
-    def __init__(self, code: Code, target: Target) -> None:
-        self._flags = [Flag(*divmod(number, 2)) for number in range(target.flag_subregisters)]
+    def __init__(self, code: Code, target: Target, simd: int) -> None:
+        self._type = Type.UW if simd <= Type.UW.bits else Type.UD  # a bit for each lane
+        numbers = range(0, target.flag_subregisters, self._type.size // Type.UW.size)
+        self._flags = [Flag(*divmod(number, 2)) for number in numbers]
         self._code = code
         self._result: list[Instruction | Label] = []
         self._held: dict[VirtualFlag, Flag] = {}
@@ -79,11 +83,11 @@ class _FlagAllocator:
         real = self._held[flag]
         register = Register(RegisterFile.FLAG, real.number)
         if restores:
-            dst = Destination(register, Type.UW, real.half)
-            source = Source(word, Type.UW)
+            dst = Destination(register, self._type, real.half)
+            source = Source(word, self._type)
         else:
-            dst = Destination(word, Type.UW)
-            source = Source(register, Type.UW, real.half)
+            dst = Destination(word, self._type)
+            source = Source(register, self._type, real.half)
         rule = "restore_flag" if restores else "save_flag"
         origin = derive(rule, self._origins[flag], reason=self._reasons[flag])
         self._result.append(Instruction(Opcode.MOV, 1, dst, (source,), no_mask=True, origin=origin))

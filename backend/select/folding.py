@@ -54,11 +54,11 @@ def _with_sign(value: Constant, type: Type, negate: bool, absolute: bool) -> Con
     return Constant(bits ^ sign if negate else bits, value.family)
 
 
-def fits(edge: Edge, type: Type) -> bool:
-    """It is a constant that the type holds."""
-    bits = 8 * type.size
-    lowest = -(1 << bits - 1) if type.is_signed else 0
-    return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
+def word_type(number: int) -> Type | None:
+    """The 16-bit type that holds it, if one does."""
+    if -(1 << 15) <= number < 1 << 15:
+        return Type.W
+    return Type.UW if 0 <= number < 1 << 16 else None
 
 
 class Extraction(NamedTuple):

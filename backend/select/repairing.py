@@ -8,11 +8,9 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from backend.base.errors import InternalError
 from backend.base.provenance import Origin, derive
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Immediate, Indirect, VirtualFlag, VirtualRegister
-from backend.isa.printer import format_instruction
 from backend.isa.rules.analysis import InstructionInfo
 from backend.isa.rules.checker import shape_of
 from backend.isa.rules.registry import faults_of
@@ -56,9 +54,8 @@ class Repairer:
         general = _renamed(instruction, stand_in)
         general = replace(general, flag=general.flag and _ANY_FLAG, origin=_ORIGINAL)
         form = _search(general, self._target)
-        if form is None:
-            message = f"no legal form was found for {format_instruction(instruction)}"
-            raise InternalError(message, instruction.origin.location)
+        if form is None:  # as in a replayed fault; the rule checker will report it
+            return [instruction]
 
         registers = {other: register for register, other in stand_ins.items()}
 

@@ -18,6 +18,7 @@ from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.branches import BRANCHES, block_opening
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.lanes import LANES
+from backend.select.patterns.later_opcodes import LATER_OPCODES
 from backend.select.patterns.macros import MACROS
 from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
@@ -28,7 +29,17 @@ from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
 PATTERNS = Patterns(
-    CONDITIONS, SHORTCUTS, MACROS, PRODUCTS, ARITHMETIC, MOVES, LANES, MEMORY, BRANCHES, THREAD
+    CONDITIONS,
+    LATER_OPCODES,
+    SHORTCUTS,
+    MACROS,
+    PRODUCTS,
+    ARITHMETIC,
+    MOVES,
+    LANES,
+    MEMORY,
+    BRANCHES,
+    THREAD,
 )
 # What a user may turn off: some patterns, and the folds that any pattern may apply to its operands.
 OPTIONAL_PATTERNS: tuple[Callable[..., object], ...] = (

@@ -61,14 +61,19 @@ def shuffle_indirectly(s: Selector, node: Node) -> None:
     source = words.source(Type.UW, s.lanes)
     s.emit(Opcode.AND, dst, s.register(lane, Type.UW), immediate(s.simd - 1, Type.UW))
     s.emit(Opcode.SHL, dst, source, immediate(slice.pitch.bit_length() - 1, Type.UW))
-    s.emit(Opcode.ADD, _ADDRESSES, source, immediate(slice.offset, Type.UW))
-    region = _ONE_ADDRESS_EACH if s.lanes > 1 else SCALAR
-    gathered = Source(Indirect(0, base=slice.register), Type.UD, region=region)
-    if s.result(Type.UD).register is slice.register:  # it would overwrite its own source
-        copy = s.temporary(Type.UD)
-        s.emit(Opcode.MOV, copy.destination(Type.UD), gathered)
-        gathered = copy.source(Type.UD, s.lanes)
-    s.emit(Opcode.MOV, s.result(Type.UD), gathered)
+    result = s.slices[node.instruction.dst]
+    is_own_source = result.register is slice.register
+    gathered = s.temporary(Type.UD) if is_own_source else result
+    lanes = min(s.lanes, s.target.address_words)
+    region = _ONE_ADDRESS_EACH if lanes > 1 else SCALAR
+    elements = Source(Indirect(0, base=slice.register), Type.UD, region=region)
+    for first in range(0, s.lanes, lanes):
+        channels = {"exec_size": lanes, "channel_offset": first}
+        offsets = words.from_lane(first).source(Type.UW, lanes)
+        s.emit(Opcode.ADD, _ADDRESSES, offsets, immediate(slice.offset, Type.UW), **channels)
+        s.emit(Opcode.MOV, gathered.from_lane(first).destination(Type.UD), elements, **channels)
+    if is_own_source:
+        s.emit(Opcode.MOV, s.result(Type.UD), gathered.source(Type.UD, s.lanes))
 
 
 class _LaneVector:
@@ -161,7 +166,7 @@ def scan_by_doubling(s: Selector, node: Node) -> None:
     row = _LaneVector(s, node)
     if node.instruction.opcode in ir.PRESCANS:
         row.shift_up()
-    for half in (width for width in WIDTHS if width < max(s.target.compiled_widths)):
+    for half in (width for width in WIDTHS if width < s.simd):
         block = 2 * half
         if block <= max(DST_STRIDES) and block * row.type.size <= _MAX_DST_PITCH:
             for element in range(half, block):  # a stride reaches it in all blocks at once

@@ -11,7 +11,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source
 from backend.isa.types import Type, integer_type
 from backend.select.dag import Edge, Node
-from backend.select.folding import fits, fold_regions, unextended
+from backend.select.folding import fold_regions, unextended, word_type
 from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate
 from backend.select.slices import RegisterSlice
 
@@ -19,6 +19,13 @@ PRODUCTS = Patterns()
 
 _ACCUMULATOR = operands.Register(RegisterFile.ACCUMULATOR)
 _WORD_BITS = 16
+
+
+def _fits(edge: Edge, type: Type) -> bool:
+    """It is a constant that the type holds."""
+    bits = 8 * type.size
+    lowest = -(1 << bits - 1) if type.is_signed else 0
+    return isinstance(edge.value, Constant) and 0 <= edge.value.signed - lowest < 1 << bits
 
 
 def on_dwords(_: Selector, node: Node) -> bool:
@@ -36,7 +43,7 @@ def multiply_by_word(s: Selector, node: Node) -> str | None:
     The multiplier is 32 by 16 bits, so this takes it one pass instead of two.
     """
     for wide, narrow in (node.sources, node.sources[::-1]):
-        word = next((type for type in (Type.W, Type.UW) if fits(narrow, type)), None)
+        word = word_type(narrow.value.signed) if isinstance(narrow.value, Constant) else None
         if word or fold_regions(s, narrow):
             factor = unextended(s, narrow, word or Type.D, s.operand)
             s.emit(Opcode.MUL, s.result(Type.D), unextended(s, wide, Type.D, s.register), factor)
@@ -53,7 +60,7 @@ def widening_multiply(s: Selector, node: Node) -> str | None:
     if not (first and first.type.size == 4):
         return "the first factor is no extended dword"
     type = first.type
-    if not (fits(right, type) or (second and second.type is type)):
+    if not (_fits(right, type) or (second and second.type is type)):
         return "the second factor is not extended alike"
     factors = unextended(s, left, type, s.register), unextended(s, right, type, s.operand)
     s.emit(Opcode.MUL, s.result(integer_type(8, type.is_signed)), *factors)

@@ -7,6 +7,7 @@ from backend.ir import types as ir_types
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register
 from backend.isa.opcodes import Opcode
+from backend.isa.operands import Source
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
 from backend.select.folding import extraction_of, unextended
@@ -56,7 +57,7 @@ def _counted(s: Selector, node: Node) -> list[tuple[Edge, Node]]:
     commutes = node.instruction.opcode is ir.Opcode.ADD
     orders = [node.sources, node.sources[::-1]] if commutes else [node.sources]
     pairs = ((other, s.coverable(edge, ir.Opcode.SEL)) for other, edge in orders)
-    return [(other, choice) for other, choice in pairs if choice and _is_number_of_mask(choice)]
+    return [(other, choice) for other, choice in pairs if choice and is_number_of_mask(choice)]
 
 
 def _counts(s: Selector, node: Node) -> bool:
@@ -71,12 +72,16 @@ def count_condition(s: Selector, node: Node) -> None:
     """
     other, choice = _counted(s, node)[0]
     subtracts = node.instruction.opcode is ir.Opcode.SUB
-    condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
-    mask = replace(s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE))
+    mask = counted_mask(s, choice, subtracts)
     s.emit(Opcode.ADD, s.result(Type.D), mask, unextended(s, other, Type.D, s.operand))
 
 
-def _is_number_of_mask(choice: Node) -> bool:
+def counted_mask(s: Selector, choice: Node, subtracts: bool) -> Source:
+    condition, if_true, _ = s.cover(choice, "a bool in a register is 0 or -1")
+    return replace(s.register(condition, Type.D), negate=subtracts != (if_true.value == _ONE))
+
+
+def is_number_of_mask(choice: Node) -> bool:
     """It turns a bool that costs nothing more in a register into 1 or -1, and 0."""
     condition, if_true, if_false = choice.sources
     if if_true.value not in (_ONE, _ALL_ONES) or if_false.value != _ZERO:
