@@ -99,6 +99,9 @@ class _Compilation:
     def run(self, function: Function) -> None:
         """A width that was asked for is kept. Otherwise a narrower one is preferred to spilling."""
         kernel = self._kernel
+        asked = self._options.simd
+        if asked and asked > max(function.target.compiled_widths) and not function.required_simd:
+            function = replace(function, required_simd=asked)  # the passes weigh registers by it
         kernel.passes = [Snapshot("translate" if kernel.translation else "read", function)]
         try:
             if function.is_ssa:

@@ -125,7 +125,8 @@ class _Checker:
         if not added.no_mask or added.predicate:
             raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
         if added.descriptors is None:
-            return _span(self._start(added.dst), 2), _span(self._start(added.sources[0]), 2)
+            size = added.sources[0].type.size
+            return _span(self._start(added.dst), size), _span(self._start(added.sources[0]), size)
         message = added.message
         assert message is not None
         slot = _span(self._scratch_at + message.scratch_offset, message.element_size)
@@ -136,7 +137,7 @@ class _Checker:
     def _base(self, register: VirtualRegister | VirtualFlag) -> int:
         if register not in self._bases:
             self._bases[register] = self._byte_count
-            self._byte_count += register.size if isinstance(register, VirtualRegister) else 2
+            self._byte_count += register.size if isinstance(register, VirtualRegister) else 4
         return self._bases[register]
 
     def _effect(self, original: Instruction, placed: Instruction) -> _Effect:

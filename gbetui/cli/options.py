@@ -28,7 +28,7 @@ def file_options(command: Callback) -> Callback:
     """Give the command `kernel` and `settings`."""
 
     @click.option("--kernel", metavar="NAME", help="The kernel, if the file has several.")
-    @click.option("--simd", type=click.Choice([8, 16]), help="The SIMD width to compile for.")
+    @click.option("--simd", type=click.Choice([8, 16, 32]), help="The SIMD width to compile for.")
     @click.option(
         "--target",
         metavar="NAME",

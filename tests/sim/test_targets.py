@@ -70,7 +70,6 @@ def test_ids_barriers_and_messages_follow_the_target():
         {"address_words": 32},
         {"grf_bytes": 128},
         {"max_work_group_size": 2048},
-        {"compiled_widths": (32, 16)},
     ],
 )
 def test_a_target_beyond_the_core_is_refused(change):

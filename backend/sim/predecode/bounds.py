@@ -1,12 +1,13 @@
 """A launch's bounds checks as micro-ops. They write only temporaries and their own slots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from backend.isa import bounds
 from backend.isa.bounds import Assignment, BoundsChecks, Check, Filter
 from backend.isa.instruction import Instruction
 from backend.isa.opcodes import Opcode
-from backend.sim.layout import CHECK_SURFACE, FaultKind, SourceMode
+from backend.sim.layout import CHANNELS, CHECK_SURFACE, LANES, FaultKind, SourceMode
 from backend.sim.predecode.micro_ops import (
     DecodeContext,
     LaneBuilder,
@@ -33,45 +34,69 @@ class BoundsOps:
             self._numbers.setdefault(check.position, []).append(number)
 
     def before(self, context: DecodeContext, instruction: Instruction) -> list[MicroOp]:
-        rows: list[MicroOp] = []
-        if assignments := self._checks.before.get(context.position):
-            rows += self._lowering(context, None).assign(assignments)
-        if assignments := self._checks.if_taken.get(context.position):
-            rows += self._lowering(context, instruction).assign(assignments)
-        return rows
+        rows = self._assign(context, None, self._checks.before)
+        return rows + self._assign(context, instruction, self._checks.if_taken)
 
     def checks(self, context: DecodeContext, send: Instruction) -> list[MicroOp]:
         rows: list[MicroOp] = []
         for number in self._numbers.get(context.position, ()):
-            rows += self._lowering(context, send).check(number, self._checks.checks[number])
+            for lowering in self._lowerings(context, send):
+                rows += lowering.check(number, self._checks.checks[number])
         return rows
 
     def after(self, context: DecodeContext) -> list[MicroOp]:
-        assignments = self._checks.after.get(context.position)
-        return self._lowering(context, None).assign(assignments) if assignments else []
+        return self._assign(context, None, self._checks.after)
 
-    def _lowering(self, context: DecodeContext, predicated: Instruction | None) -> "_Lowering":
-        return _Lowering(self._checks, MicroOps(context), self._simd, predicated)
+    def _assign(
+        self,
+        context: DecodeContext,
+        predicated: Instruction | None,
+        by_position: Mapping[int, Sequence[Assignment]],
+    ) -> list[MicroOp]:
+        assignments = by_position.get(context.position)
+        if not assignments:
+            return []
+        lowerings = self._lowerings(context, predicated)
+        return [row for lowering in lowerings for row in lowering.assign(assignments)]
+
+    def _lowerings(
+        self, context: DecodeContext, predicated: Instruction | None
+    ) -> Iterator["_Lowering"]:
+        """A micro-op has 16 lanes, so there is one for each such part of the thread."""
+        for first in range(0, self._simd, LANES):
+            lanes = range(first, min(first + LANES, self._simd))
+            if _served(predicated, lanes):
+                yield _Lowering(self._checks, MicroOps(context), lanes, predicated)
+
+
+def _served(instruction: Instruction | None, lanes: range) -> int:
+    """A bit for each of the lanes that it works for. A message may serve only some."""
+    every = (1 << len(lanes)) - 1
+    if instruction is None or instruction.no_mask:
+        return every
+    return (1 << instruction.exec_size) - 1 << instruction.channel_offset >> lanes.start & every
 
 
 class _Lowering:
-    """For the running lanes that pass the predicate of `predicated`, if that has one."""
+    """For those of the lanes that run and pass the predicate of `predicated`, if that has one."""
 
     def __init__(
-        self, checks: BoundsChecks, ops: MicroOps, simd: int, predicated: Instruction | None
+        self, checks: BoundsChecks, ops: MicroOps, lanes: range, predicated: Instruction | None
     ) -> None:
         self._expressions = checks.expressions
         self._ops = ops
         self._layout = ops.context.layout
-        self._lanes = LaneBuilder(ops, Instruction(Opcode.NOP, simd), 0, simd)
+        self._first = lanes.start
+        self._lanes = LaneBuilder(ops, Instruction(Opcode.NOP, lanes.stop), lanes.start, len(lanes))
         self._enabled = self._lanes.masked
         self._values: dict[int, Value] = {}
-        if predicated and predicated.predicate:
+        if predicated and predicated.predicate and predicated.no_mask:
             own = LaneBuilder(ops, predicated, 0, predicated.exec_size).enabled
-            self._enabled = self._for_whole_thread(own) if predicated.no_mask else own
-        elif predicated and not predicated.no_mask:  # it may serve only half of the thread
-            own_lanes = (1 << predicated.exec_size) - 1 << predicated.channel_offset
-            self._enabled = self._enabled | {"lanes": own_lanes}
+            self._enabled = self._for_whole_thread(own)
+        elif predicated:
+            whole = replace(predicated, channel_offset=0, no_mask=False)
+            own = LaneBuilder(ops, whole, lanes.start, len(lanes)).enabled
+            self._enabled = own | {"lanes": _served(predicated, lanes)}
 
     def _for_whole_thread(self, enabled: MicroOp) -> MicroOp:
         word = self._ops.temporary(FLAG_BYTES)
@@ -128,7 +153,7 @@ class _Lowering:
         return self._ops.rows
 
     def _slot(self, number: int) -> int:
-        return self._layout.slots + number * SLOT_BYTES
+        return self._layout.slots + number * SLOT_BYTES + self._first * SLOT_BYTES // CHANNELS
 
     def _value(self, number: int) -> Value:
         if number not in self._values:
@@ -144,7 +169,7 @@ class _Lowering:
             return Value(kind, self._slot(operands[0]))
         if operation == bounds.REGISTER:
             address, pitch = operands
-            place = self._layout.registers + address
+            place = self._layout.registers + address + self._first * pitch
             if not pitch:
                 return Value(kind, place, SourceMode.SCALAR)
             return lanes.resize(Value(INTEGER_KINDS[pitch], place), kind)

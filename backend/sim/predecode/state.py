@@ -14,7 +14,7 @@ from backend.sim.observer_layout import MAX_ITEMS
 MAX_REGISTERS = 1 << 18  # and as many flags; only code before allocation has more than the hardware
 TEMPORARY_BYTES = 32 << 10
 FLAG_BYTES = 4
-SLOT_BYTES = 8 * LANES  # of a value that the bounds checks keep
+SLOT_BYTES = 8 * CHANNELS  # of a value that the bounds checks keep
 
 _LONGEST_OPERAND = 32  # registers. A longer one is refused if it passes the end of the file
 _WIDEST_VECTOR = 256  # a micro-op loads and stores all its lanes, whichever are enabled
@@ -58,7 +58,6 @@ def _require_support(target: Target) -> None:
         ("words in a0", target.address_words, ADDRESS_WORDS),
         ("bytes in a register", target.grf_bytes, 4 * LANES),  # one micro-op copies a register
         ("work-items in a group", target.max_work_group_size, MAX_ITEMS),
-        ("lanes in compiled code", max(target.compiled_widths), LANES),  # for the bounds checks
     ):
         if needed > most:
             limit = f"the simulator takes at most {most}"

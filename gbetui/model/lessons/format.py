@@ -273,7 +273,7 @@ def _settings(values: Mapping[str, _Value]) -> Settings:
     except ValueError as problem:
         raise Error(f"cannot read the options: {problem}", values["options"].place) from None
     faults: dict[str, str | None] = {"none": None, **{name: name for name in FAULTS}}
-    simd = _chosen(values, "simd", {"8": 8, "16": 16, "auto": None})
+    simd = _chosen(values, "simd", {"8": 8, "16": 16, "32": 32, "auto": None})
     fault = _chosen(values, "fault", faults)
     without = _without(values.get("without"))
     return Settings(options, simd=simd, fault=fault, without=without)
