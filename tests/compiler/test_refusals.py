@@ -64,7 +64,12 @@ DOUBLING_CALLS = "".join(
             2,
             "at most 256",
         ),
-        ("\n__attribute__((intel_reqd_sub_group_size(32))) kernel void k() {}", "", 2, "8 or 16"),
+        (
+            "\n__attribute__((intel_reqd_sub_group_size(4))) kernel void k() {}",
+            "",
+            2,
+            "8, 16 or 32",
+        ),
         (
             f"void f0(global int *p) {{ ++*p; }} {DOUBLING_CALLS}\n"
             "kernel void k(global int *p) { f30(p); }",
