@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from backend.base.errors import Error
+from backend.isa.targets import GEN9, TARGETS, Target, find_target
 from benchmarks.figures import Figure, Options
 from benchmarks.launches import SETS
 from benchmarks.workloads import KERNEL_NAMES, WrongResult
@@ -26,6 +28,15 @@ MEASURES = {
 OTHERS = ("checks", "editor", "forms", "library", "rules", "scaling", "stepping")
 
 
+def _targets(text: str) -> tuple[Target, ...]:
+    if text == "all":
+        return tuple(target for target in TARGETS.values() if target.can_compile)
+    try:
+        return tuple(map(find_target, text.split(",")))
+    except Error as error:
+        raise argparse.ArgumentTypeError(error.message) from None
+
+
 def main() -> int:
     epilog = f"See also python -m benchmarks.NAME, for {', '.join(OTHERS)}."
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__, epilog=epilog)
@@ -42,10 +53,17 @@ def main() -> int:
     parser.add_argument(
         "--listings", type=Path, metavar="DIR", help="where `code` writes both compilers' assembly"
     )
+    parser.add_argument(
+        "--target",
+        type=_targets,
+        default=GEN9.name,
+        help="for `code`: one, several between commas, or `all`",
+    )
     given = parser.parse_args()
     if unknown := [name for name in given.measures if name not in MEASURES]:
         parser.error(f"there is no measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
-    options = Options(tuple(given.only or SETS[given.set]), given.rounds, given.listings)
+    kernels = tuple(given.only or SETS[given.set])
+    options = Options(kernels, given.rounds, given.listings, given.target)
 
     figures: list[Figure] = []
     for name in given.measures or MEASURES:

@@ -3,6 +3,7 @@
 Both binaries run the same launch in our simulator, and both results are checked against PoCL's.
 """
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -11,14 +12,18 @@ import gbetui
 from backend.encode.binaries import read_binary
 from backend.isa.instruction import Option, instructions_of
 from backend.isa.opcodes import Opcode
+from backend.isa.targets import Target
 from benchmarks.figures import Figure, Options, mean_and_worst
 from benchmarks.peers import ocloc_binary, pocl
 from benchmarks.workloads import Workload, WrongResult, source_path
 
 SIMD = 16
 ITEMS = 4096
-MEAN_TARGET = 1.10
+STATIC_TARGET = 1.10
+EXECUTED_TARGET = 1.05
 WORST_TARGET = 1.5
+
+_DOUBLE = re.compile(r"\bdouble\d*\b")
 
 
 class Counts(NamedTuple):
@@ -28,38 +33,55 @@ class Counts(NamedTuple):
 
 
 def measure(options: Options) -> list[Figure]:
-    print(f"{'':18}{'static':>22}{'executed':>26}{'spilled bytes':>16}")
+    workloads = [Workload(name, ITEMS) for name in options.kernels]
+    with pocl() as reference:
+        expected = {workload: reference(workload).arguments for workload in workloads}
+    return [
+        figure
+        for target in options.targets
+        for figure in _measure_on(target, expected, options.listings)
+    ]
+
+
+def _measure_on(
+    target: Target, expected: dict[Workload, list[Any]], listings: Path | None
+) -> list[Figure]:
+    print(f"{target.name:18}{'static':>22}{'executed':>26}{'spilled bytes':>16}")
     print(f"{'kernel':18}{'ours':>8}{'ocloc':>7}{'ratio':>7}", end="")
     print(f"{'ours':>10}{'ocloc':>9}{'ratio':>7}{'ours':>9}{'ocloc':>7}")
     static = {}
     executed = {}
     needless_spills = 0
-    with pocl() as reference:
-        for name in options.kernels:
-            workload = Workload(name, ITEMS)
-            path = source_path(name)
-            expected = reference(workload).arguments
-            binaries = {
-                "gbetui": gbetui.load(path, simd=SIMD).binary,
-                "ocloc": ocloc_binary(path, SIMD),
-            }
-            ours, theirs = (
-                _count(compiler, binary, workload, expected, options.listings)
-                for compiler, binary in binaries.items()
-            )
-            static[name] = ours.static / theirs.static
-            executed[name] = ours.executed / theirs.executed
-            needless_spills += bool(ours.scratch_bytes and not theirs.scratch_bytes)
-            print(
-                f"{name:18}{ours.static:8}{theirs.static:7}{static[name]:7.2f}"
-                f"{ours.executed:10}{theirs.executed:9}{executed[name]:7.2f}"
-                f"{ours.scratch_bytes:9}{theirs.scratch_bytes:7}",
-                flush=True,
-            )
+    for workload, results in expected.items():
+        name = workload.name
+        if _DOUBLE.search(workload.source) and not target.has_doubles:
+            print(f"{name:18}  needs doubles")
+            continue
+        path = source_path(name)
+        binaries = {
+            "gbetui": gbetui.load(path, simd=SIMD, target=target.name).binary,
+            "ocloc": ocloc_binary(path, SIMD, target),
+        }
+        ours, theirs = (
+            _count(compiler, binary, workload, results, listings)
+            for compiler, binary in binaries.items()
+        )
+        static[name] = ours.static / theirs.static
+        executed[name] = ours.executed / theirs.executed
+        needless_spills += bool(ours.scratch_bytes and not theirs.scratch_bytes)
+        print(
+            f"{name:18}{ours.static:8}{theirs.static:7}{static[name]:7.2f}"
+            f"{ours.executed:10}{theirs.executed:9}{executed[name]:7.2f}"
+            f"{ours.scratch_bytes:9}{theirs.scratch_bytes:7}",
+            flush=True,
+        )
+    if not static:
+        return []
+    label = f"{target.name}: "
     return [
-        *mean_and_worst("static instructions / ocloc's", static, MEAN_TARGET, WORST_TARGET),
-        *mean_and_worst("executed instructions / ocloc's", executed, MEAN_TARGET, WORST_TARGET),
-        Figure("kernels that spill where ocloc's do not", needless_spills, at_most=0),
+        *mean_and_worst(label + "static / ocloc's", static, STATIC_TARGET, WORST_TARGET),
+        *mean_and_worst(label + "executed / ocloc's", executed, EXECUTED_TARGET, WORST_TARGET),
+        Figure(label + "kernels that spill where ocloc's do not", needless_spills, at_most=0),
     ]
 
 
@@ -72,7 +94,8 @@ def _count(
         kernel = gbetui.load(path)[workload.name]
     if listings:
         listings.mkdir(parents=True, exist_ok=True)
-        (listings / f"{workload.name}.{compiler}.asm").write_text(kernel.listing("asm"))
+        listing = listings / f"{workload.name}.{kernel.target}.{compiler}.asm"
+        listing.write_text(kernel.listing("asm"))
     if kernel.simd != SIMD:
         raise WrongResult(f"{workload.name}: {compiler} compiled it at SIMD{kernel.simd}")
 

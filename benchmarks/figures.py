@@ -4,11 +4,14 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from backend.isa.targets import Target
+
 
 class Options(NamedTuple):
     kernels: tuple[str, ...]
     rounds: int  # how often to repeat whatever is timed
     listings: Path | None
+    targets: tuple[Target, ...]  # for `code`
 
 
 class Figure(NamedTuple):

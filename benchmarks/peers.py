@@ -1,8 +1,8 @@
 """The programs that gbetui is measured against: ocloc, PoCL and Oclgrind."""
 
+import hashlib
 import multiprocessing
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -16,9 +16,14 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+import platformdirs
+import pytest
 
+from backend.base.files import write_atomically
+from backend.isa.targets import GEN9, Target
 from benchmarks.workloads import Workload
 from gbetui import Local
+from tests.tools import require_witness
 
 _LIBRARY_FOLDERS = "/usr/lib", "/usr/lib/oclgrind", "/usr/local/lib", "/usr/lib64"
 
@@ -31,13 +36,20 @@ class Run(NamedTuple):
 Device = Callable[[Workload], Run]
 
 
-def ocloc_binary(source: Path, simd: int) -> bytes:
-    """A zebin for Skylake."""
-    command = [*ocloc_command(source), "--format", "zebin", "-output", "out", "-output_no_suffix"]
-    environment = os.environ | {"IGC_ForceOCLSIMDWidth": str(simd)}
-    with TemporaryDirectory() as folder:
-        subprocess.run(command, cwd=folder, env=environment, check=True)
-        return Path(folder, "out").read_bytes()
+def ocloc_binary(source: Path, simd: int, target: Target = GEN9) -> bytes:
+    """A zebin. It is kept in the user's cache folder, for this source and this ocloc."""
+    command = ocloc_command(source, target)
+    made_from = source.read_bytes(), command[:-1], os.stat(command[0]).st_mtime_ns, simd
+    key = hashlib.sha256(repr(made_from).encode()).hexdigest()
+    kept = platformdirs.user_cache_path("gbetui") / "ocloc" / f"{key}.zebin"
+    if not kept.exists():
+        command += ["--format", "zebin", "-output", "k.out", "-output_no_suffix"]
+        environment = os.environ | {"IGC_ForceOCLSIMDWidth": str(simd)}
+        with TemporaryDirectory() as folder:
+            subprocess.run(command, cwd=folder, env=environment, check=True)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(kept, Path(folder, "k.out").read_bytes())
+    return kept.read_bytes()
 
 
 def ocloc_seconds(source: Path) -> float:
@@ -49,10 +61,12 @@ def ocloc_seconds(source: Path) -> float:
         return time.perf_counter() - started
 
 
-def ocloc_command(source: Path) -> list[str]:
-    if not shutil.which("ocloc"):
-        sys.exit("ocloc is not installed (Debian package intel-opencl-icd)")
-    return ["ocloc", "compile", "-q", "-device", "skl", "-file", str(source)]
+def ocloc_command(source: Path, target: Target = GEN9) -> list[str]:
+    try:
+        ocloc = require_witness("ocloc", target)
+    except pytest.skip.Exception as missing:
+        sys.exit(f"{target.name} {missing}")
+    return [ocloc, "compile", "-q", "-device", target.ocloc_device, "-file", str(source)]
 
 
 @contextmanager

@@ -128,8 +128,9 @@ class Planner:
         blocks = self._facts.function.blocks
         loops = {blocks[each.latch].terminator.origin: each for each in self._facts.loops.values()}
         jumps = {loops[origin]: at for origin, at in self._gen.jumps_back(loops).items()}
-        stand_ins = self._selection.function.stand_ins
-        return PassHistory(definitions | self._facts.definitions, stand_ins, jumps)
+        final = self._selection.function
+        definitions |= self._facts.definitions
+        return PassHistory(definitions, final.stand_ins, final.halves, jumps)
 
 
 def _is_library(access: TracedAccess) -> bool:

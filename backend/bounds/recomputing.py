@@ -6,7 +6,7 @@ A loop's phi that the code lacks gets a slot too, which holds its distance from 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from backend.bounds.expressions import Expressions, Unavailable, computed, is_scaling, size_of
@@ -32,6 +32,7 @@ class PassHistory(NamedTuple):
 
     definitions: Mapping[Register, Instruction]  # each as it first was
     stand_ins: Sequence[Mapping[Register, Value]]
+    halves: Mapping[Register, tuple[Value, ...]]
     jumps_back: Mapping[Loop, int]  # the positions
 
 
@@ -77,10 +78,14 @@ class Recomputer:
         if len(self.expressions.parts(expressions)) + len(expressions) > MAX_PARTS:
             raise Unavailable
 
-    def copied(self, value: Register, position: int) -> int | None:
-        """The code's own value, in its register or a slot, if it is made before the position."""
+    def copies(self, value: Register, position: int) -> list[Copy]:
+        """Where the code has the value, if it is made before the position."""
         copies = self.gen.copies_of(value) if value.family is not Family.BOOL else []
-        if not copies or copies[-1].ready_at > position:
+        return copies if copies and copies[-1].ready_at <= position else []
+
+    def copied(self, value: Register, position: int) -> int | None:
+        """The code's own value, in its register or a slot."""
+        if not (copies := self.copies(value, position)):
             return None
         if len(copies) == 1 and self.gen.is_intact(copies[0], value.family.size, position):
             return self._read(copies[0], value.family)
@@ -175,7 +180,26 @@ class ValueReader:
         for register in registers:
             if (slot := self._recomputer.copied(register, self._position)) is not None:
                 yield slot
+        split = self._recomputer.history.halves
+        halves = next((split[each] for each in registers if each in split), ())
+        if halves and all(map(self._is_held, halves)):
+            yield self._joined(halves)
         yield from self._recomputed([pair for pair in writers if not is_scaling(pair[0])])
+        if halves:
+            with suppress(Unavailable):
+                yield self._joined(halves)
+
+    def _is_held(self, value: Value) -> bool:
+        last = replacements_of(value, self._recomputer.history.stand_ins)[-1]
+        return isinstance(last, Constant) or bool(self._recomputer.copies(last, self._position))
+
+    def _joined(self, halves: Sequence[Value]) -> int:
+        """With `or`, so that the whole is one term of a sum and keeps its interval."""
+        e = self._e
+        low, high = (e.extended(self.value(half), is_signed=False) for half in halves)
+        if e.known(high) == 0:
+            return low
+        return e.binary("or", low, e.binary("shl", high, e.constant(Family.DWORD, 8)))
 
     def _recomputed(self, writers: Sequence[tuple[Instruction, Register]]) -> Iterator[int]:
         for writer, dst in writers:

@@ -34,7 +34,8 @@ from backend.diagnose.verdict import Evidence, Instruction
 from backend.ir import instruction as ir
 from backend.ir.function import Function, replacements_of
 from backend.ir.opcodes import Opcode
-from backend.ir.types import Type
+from backend.ir.passes.longs.arithmetic import is_long
+from backend.ir.types import Family, Type
 from backend.ir.values import Register
 from backend.isa import instruction as gen
 from backend.select.selection import Selection
@@ -42,6 +43,7 @@ from backend.variables.points import ancestry
 
 MAX_RECORDED = 20_000_000  # values; the search ends where the record does
 _SAME_WORK = ("split_in_halves", "decode")  # rules that keep each channel's operands
+_HALVES = ("result's low half", "result's high half")
 
 Key = tuple[Origin, str]  # an instruction, and a part of it
 
@@ -93,7 +95,9 @@ class _Search:
         self._aliases: dict[Key, Key] = {}
         self._moved: set[Origin] = set()
         self._merged: dict[Origin, list[ir.Instruction]] = {}
+        self._splits_longs = False
         if isinstance(good, IrStage) and isinstance(bad, IrStage):
+            self._splits_longs = bool(bad.function.halves) and not good.function.halves
             self._aliases = _replaced_results(good.function, bad.function)
             self._moved = _moved_between_blocks(good.function, bad.function)
             self._merged = _merged_stores(good.function, bad.function)
@@ -117,7 +121,15 @@ class _Search:
 
     def _recorded(self, choices: Choices) -> _Recording:
         record = _Recording()
-        self._watch(self._good, record.add, choices)
+
+        def add(seen: Observation) -> None:
+            record.add(seen)
+            for number, half in enumerate(_HALVES if self._splits_longs else ()):
+                if is_long(seen.type) and seen.part == result_part(0):
+                    values = [value >> 32 * number & Family.DWORD.mask for value in seen.values]
+                    record.add(seen._replace(part=half, type=Type.UINT32, values=values))
+
+        self._watch(self._good, add, choices)
         return record
 
     def _watch(self, stage: Stage, listener: Listener, choices: Choices) -> StageResult | None:
@@ -249,13 +261,17 @@ def _replaced_results(good: Function, bad: Function) -> dict[Key, Key]:
     aliases = {}
     for old in good.instructions():
         for index, dst in enumerate(old.dsts):
-            value = replacements_of(dst, replacements)[-1]
-            if not isinstance(value, Register) or (new := definitions.get(value)) is None:
-                continue
-            # Rules work on what other rules add, so one pass may rewrite a value several times.
-            if new.origin is not old.origin and old.origin in ancestry(new.origin):
-                part = result_part(new.dsts.index(value))
-                aliases[new.origin, part] = old.origin, result_part(index)
+            whole = replacements_of(dst, replacements)[-1]
+            parts = {result_part(index): whole}
+            if isinstance(whole, Register) and is_long(old.type) and not good.halves:
+                parts |= zip(_HALVES, bad.halves.get(whole, ()), strict=False)
+            for old_part, part in parts.items():
+                value = replacements_of(part, replacements)[-1]
+                if not isinstance(value, Register) or (new := definitions.get(value)) is None:
+                    continue
+                # Rules work on what other rules add, so one pass may rewrite a value several times.
+                if new.origin is not old.origin and old.origin in ancestry(new.origin):
+                    aliases[new.origin, result_part(new.dsts.index(value))] = old.origin, old_part
     return aliases
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import COMPARISONS, LOGIC, Opcode
 from backend.ir.passes.identities import ON_INTEGERS, resizes
@@ -101,6 +102,18 @@ def part_of(value: Formula, start: int, width: int) -> Formula | None:
     return Formula(width, known, lambda fetch: value.number(fetch) >> start, value.is_stored)
 
 
+def _joined(low: Formula, high: Formula | None) -> Formula:
+    width = 2 * low.width
+    if high is None or not low.is_whole:
+        return _as_low_bits(low, width)
+    return Formula(
+        width,
+        low.width + high.known,
+        lambda fetch: low.number(fetch) | high.number(fetch) << low.width,
+        low.is_stored and high.is_stored,
+    )
+
+
 def combined(opcode: Opcode, left: Formula, right: Formula, signed: bool) -> Formula | None:
     is_whole = left.is_whole and right.is_whole
     has_low_bits = opcode in _FROM_LOW_BITS and (opcode is not Opcode.SHL or right.is_whole)
@@ -169,19 +182,21 @@ def _binary(opcode: Opcode, left: Formula | int, right: Formula | int) -> Formul
 
 
 class Recovery:
-    """The best formula for a value at one instruction: its register, a stand-in or its definition.
+    """The best formula for a value at one instruction.
 
+    That comes from its register, a stand-in, its two halves or its definition.
     Only integer operations are repeated: a float's rounding could differ from the kernel's.
     """
 
     def __init__(
         self,
         definitions: Mapping[Register, Instruction],
-        stand_ins: Sequence[Mapping[Register, Value]],
+        final: Function,
         find: Callable[[Register], RegisterBytes | None],
     ) -> None:
         self._definitions = definitions
-        self._stand_ins = stand_ins
+        self._stand_ins = final.stand_ins
+        self._halves = final.halves
         self._find = find
         self._found: dict[tuple[Register, int], Formula | None] = {}
 
@@ -204,6 +219,9 @@ class Recovery:
             for table in self._stand_ins:
                 if value in table and (found := self.formula(table[value], depth + 1)):
                     yield _as_low_bits(found, value.family)
+            if value in self._halves:
+                low, high = (self.formula(half, depth + 1) for half in self._halves[value])
+                yield low and _joined(low, high)
             if definition := self._definitions.get(value):
                 yield self._repeated(definition, value, depth + 1)
 

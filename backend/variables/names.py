@@ -14,6 +14,7 @@ from backend.frontend.llvm.source_types import members_of
 from backend.frontend.llvm.tokens import plain_name
 from backend.frontend.translate.datum import leaves_of
 from backend.frontend.versions import is_companion
+from backend.ir.function import Function
 from backend.ir.values import Register, Value
 from backend.isa.regions import bytes_from
 from backend.select.selection import Selection
@@ -33,7 +34,7 @@ def register_parts(build: KernelBuild) -> dict[str, dict[frozenset[int], str]]:
     if not (build.translation and selection):
         return {}
     parts: dict[str, dict[frozenset[int], dict[str, None]]] = {}
-    for value, name in _named_values(debug_info(build)):
+    for value, name in _in_halves(selection.function, _named_values(debug_info(build))):
         if register := _final_register(selection, value):
             slice = selection.slices[register]
             if slice.register.fixed_address is None:  # the payload has names of its own
@@ -77,13 +78,30 @@ def _path_at(members: list[Member], offset: int) -> str:
     return member.path_of(member.starts.index(offset))
 
 
-def _final_register(selection: Selection, value: Value) -> Register | None:
+def _in_halves(
+    function: Function, named: Iterable[tuple[Value, str]]
+) -> Iterator[tuple[Value, str]]:
+    """The values, and the halves of those that were split."""
+    for value, name in named:
+        yield value, name
+        whole = _stand_in(function, value)
+        if isinstance(whole, Register) and whole in function.halves:
+            low, high = function.halves[whole]
+            yield low, f"{name}.lo"
+            yield high, f"{name}.hi"
+
+
+def _stand_in(function: Function, value: Value) -> Value:
     """A pass may have put another value in its place, or a narrower one."""
-    function = selection.function
     for table in function.stand_ins:
         while isinstance(value, Register) and value in table:
             value = table[value]
-    register = function.merged_names.get(value) if isinstance(value, Register) else None
+    return value
+
+
+def _final_register(selection: Selection, value: Value) -> Register | None:
+    value = _stand_in(selection.function, value)
+    register = selection.function.merged_names.get(value) if isinstance(value, Register) else None
     return None if register is None or selection.slices.is_view(register) else register
 
 

@@ -54,7 +54,7 @@ class VariableTable:
             return []
         places = self._places(point)
         find = partial(self._storage.find, position)
-        recovery = Recovery(self._definitions, self._function.stand_ins, find)
+        recovery = Recovery(self._definitions, self._function, find)
         shown = self._storage.instructions[position].origin.location
         variables: list[SourceVariable] = []
         for visible in self._bindings.visible_at(places[0]):

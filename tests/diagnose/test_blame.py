@@ -12,6 +12,7 @@ from backend.ir.opcodes import Opcode
 from backend.ir.values import Constant
 from backend.isa import opcodes as gen
 from backend.isa.instruction import Condition, Instruction
+from backend.isa.targets import GEN9
 from backend.ra import allocation
 from backend.select.patterns import arithmetic, conditions, memory
 from tests.diagnose.helpers import bisect_build, bisected, built
@@ -104,7 +105,8 @@ def swapping(old, new):
 BRANCHY = "int x = a[i];\nif (x > 36)\nb[i] = x | 4;\nout[i] = x ^ 3;"
 
 
-PASSES = [each.name for each in pipeline.PASSES if each.level is pipeline.Level.GBE]
+ON_GBE = [each for each in pipeline.PASSES if each.level is pipeline.Level.GBE]
+PASSES = [each.name for each in ON_GBE if each.applies_to(GEN9)]
 
 
 @pytest.mark.parametrize("index", range(1, len(PASSES) + 1), ids=PASSES)
