@@ -28,5 +28,5 @@ target_option = click.option(
 
 def require_width(targets, simd):
     for target in targets:
-        if simd not in (None, *target.compiled_widths):
+        if simd not in (None, *target.simd_widths):
             raise click.UsageError(f"{target.name} has no SIMD{simd}")

@@ -95,6 +95,7 @@ class Target:
     has_null_ternary_dst: bool
     packs_by_rows: bool  # the packed region that compacts is <1;1,0>, and not <8;8,1>
     indirect_offsets: range
+    reads_idle_addresses: bool  # those in a0 must be valid for the lanes that are off, too
     converts_halves_at_any_width: bool  # the limits on mixed float spare `mov`
     carries_from_words: bool  # src1 of `addc` and `subb` may be a word
     byte_dst_slack: int  # how far past its slot's start a narrowed byte may lie
@@ -300,6 +301,7 @@ GEN9 = Target(
     has_null_ternary_dst=False,
     packs_by_rows=False,
     indirect_offsets=range(-512, 512),
+    reads_idle_addresses=False,
     converts_halves_at_any_width=False,
     carries_from_words=False,
     byte_dst_slack=1,
@@ -391,6 +393,7 @@ GEN11 = replace(
     has_all_qword_operations=False,
     has_double_macros=False,
     has_low_mach=True,
+    reads_idle_addresses=True,
     multiplies_dwords=False,
     goto_takes_passing=True,
     barrier_id_mask=0x7F00_0000,

@@ -59,8 +59,12 @@ def shuffle_indirectly(s: Selector, node: Node) -> None:
     words = s.temporary(Type.UW)
     dst = words.destination(Type.UW)
     source = words.source(Type.UW, s.lanes)
-    s.emit(Opcode.AND, dst, s.register(lane, Type.UW), immediate(s.simd - 1, Type.UW))
-    s.emit(Opcode.SHL, dst, source, immediate(slice.pitch.bit_length() - 1, Type.UW))
+    every_lane: dict[str, Any] = {}
+    if s.target.reads_idle_addresses and s.lanes > 1:
+        every_lane = {"no_mask": True, "reason": "lanes that are off need valid addresses too"}
+    last = immediate(s.simd - 1, Type.UW)
+    s.emit(Opcode.AND, dst, s.register(lane, Type.UW), last, **every_lane)
+    s.emit(Opcode.SHL, dst, source, immediate(slice.pitch.bit_length() - 1, Type.UW), **every_lane)
     result = s.slices[node.instruction.dst]
     is_own_source = result.register is slice.register
     gathered = s.temporary(Type.UD) if is_own_source else result
@@ -70,7 +74,8 @@ def shuffle_indirectly(s: Selector, node: Node) -> None:
     for first in range(0, s.lanes, lanes):
         channels = {"exec_size": lanes, "channel_offset": first}
         offsets = words.from_lane(first).source(Type.UW, lanes)
-        s.emit(Opcode.ADD, _ADDRESSES, offsets, immediate(slice.offset, Type.UW), **channels)
+        start = immediate(slice.offset, Type.UW)
+        s.emit(Opcode.ADD, _ADDRESSES, offsets, start, **channels, **every_lane)
         s.emit(Opcode.MOV, gathered.from_lane(first).destination(Type.UD), elements, **channels)
     if is_own_source:
         s.emit(Opcode.MOV, s.result(Type.UD), gathered.source(Type.UD, s.lanes))
