@@ -15,11 +15,12 @@ from backend.base.errors import Error, Location
 from gbetui.cli.files import writing_output
 from gbetui.document.model import Unit
 from gbetui.run.buffers import Buffer
-from gbetui.run.data.files import RAW_SUFFIXES
+from gbetui.run.data.files import PNG_SUFFIX, RAW_SUFFIXES
+from gbetui.run.data.png import png_bytes
 
 _ARCHIVES = (".npz", "")  # a device or a pipe has no suffix
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": " "}
-_SUFFIXES = (".npz", ".npy", *_SEPARATORS, *RAW_SUFFIXES)
+_SUFFIXES = (".npz", ".npy", PNG_SUFFIX, *_SEPARATORS, *RAW_SUFFIXES)
 _REGISTER = re.compile(r"r\d{1,3}")
 
 
@@ -38,12 +39,21 @@ class BufferFile(NamedTuple):
                 _write_archive(file, arrays)
                 return
             (array,) = arrays.values()
-            if suffix == ".npy":
+            if suffix == PNG_SUFFIX:
+                file.write(self._png(buffers))
+            elif suffix == ".npy":
                 np.save(file, unpadded(array), allow_pickle=False)
             elif suffix in RAW_SUFFIXES:
                 file.write(bytes_of(array).data)
             else:
                 file.writelines(_lines(self._rows(array), _SEPARATORS[suffix]))
+
+    def _png(self, buffers: list[Buffer]) -> bytes:
+        (image,) = (each.image for each in buffers if each.name == self.name and each.image)
+        try:
+            return png_bytes(image)
+        except ValueError as problem:
+            raise Error(f"cannot write {self.name}: {problem}", Location(self.path)) from None
 
     def _rows(self, array: Array) -> Array:
         """A vector a row, or else the array's last axis."""
@@ -66,16 +76,24 @@ def split_output(out: str, unit: Unit) -> tuple[str | None, str]:
     """The buffer and the path in `[NAME=]FILE`. An equals sign may also be part of a path."""
     name, _, path = out.partition("=")
     is_register = unit.interface is None and _REGISTER.fullmatch(name)
-    is_buffer = any(each.name == name and each.is_buffer for each in unit.build.parameters)
-    return (name, path) if path and (is_register or is_buffer) else (None, out)
+    return (name, path) if path and (is_register or name in _buffers_of(unit)) else (None, out)
+
+
+def _buffers_of(unit: Unit) -> dict[str, Parameter]:
+    return {each.name: each for each in unit.build.parameters if each.is_buffer or each.image}
 
 
 def buffer_file(name: str | None, path: str, unit: Unit) -> BufferFile:
     """Raises Error, before the run, if the format cannot be written."""
-    buffers = {each.name: each for each in unit.build.parameters if each.is_buffer}
+    buffers = _buffers_of(unit)
     suffix = _suffix(path)
     if suffix not in (*_ARCHIVES, *_SUFFIXES):
         raise Error(f"--out writes {', '.join(_SUFFIXES)}, and not {suffix}", Location(path))
+    if suffix == PNG_SUFFIX:
+        buffers = {each.name: each for each in buffers.values() if each.image}
+        if not buffers or (name and name not in buffers):
+            lack = f"{name} is none" if name else f"{unit.name} has none"
+            raise Error(f"a PNG file holds an image, and {lack}; write .npy", Location(path))
     if name:
         return BufferFile(path, name, buffers.get(name))
     if suffix in _ARCHIVES:

@@ -79,13 +79,17 @@ def buffer_lines(buffer: Buffer) -> Iterator[str]:
 
 
 def buffer_record(buffer: Buffer) -> Record:
-    return {
+    record: Record = {
         "dtype": buffer.after.dtype.name,
         "size": buffer.after.size,
         "changed": buffer.change_count,
         "before": _json_numbers(buffer.before),
         "after": _json_numbers(buffer.after),
     }
+    if image := buffer.image:
+        format = {"order": image.order, "type": image.type}
+        record["image"] = {"kind": image.kind, "extents": image.extents, **format}
+    return record
 
 
 def _json_numbers(array: Array) -> list[object] | None:

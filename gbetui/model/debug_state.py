@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backend.abi.elements import Dtype
+from backend.abi.images import Image
 from backend.abi.triples import Array
 from backend.base.errors import Error, Finding
 from backend.isa.instruction import Instruction
@@ -68,6 +69,7 @@ class DebugState:
     labels: Sequence[RegisterLabel]
     memories: Mapping[str, MemoryView]
     row_lengths: Mapping[str, int]  # of the buffers that are seen best as a matrix
+    images: Mapping[str, Image]  # for their formats; `memories` has their texels
     register_types: Mapping[str, Dtype]  # for bare code, by the name of each register in use
     output: str
     findings: Sequence[Finding]

@@ -146,6 +146,7 @@ class Debuggee:
             labels=session.labels,
             memories=memories,
             row_lengths={each.name: each.row_length for each in buffers},
+            images={each.name: each.image for each in buffers if each.image},
             register_types={each.name: each.after.dtype for each in buffers if is_bare},
             output=session.output,
             findings=session.findings,

@@ -100,7 +100,7 @@ _INSPECTING = _needing(
     Action("space v w", "inspect('WAITS')", "Waits", "Waits: the scoreboard", Need.WAITS),
     Action("space v g", "inspect('GRAPH')", "Graph", "Graph of the control flow"),
     Action("space v o", "inspect('RUN')", "Output of the run", "Output of the last run"),
-    Action("space v p", "inspect('PICTURE')", "Picture", "Picture of each 2-D buffer"),
+    Action("space v p", "inspect('PICTURE')", "Picture", "Picture of each image and 2-D buffer"),
 )
 _ARRANGING = _needing(
     Need.FILE,

@@ -8,17 +8,20 @@ from functools import cached_property
 import numpy as np
 
 from backend.abi.copies import pieces
+from backend.abi.images import Image
 from backend.abi.triples import Array
+from backend.base.wording import counted
 
 
 @dataclass
 class Buffer:
-    """A buffer argument, or one register of bare code."""
+    """A buffer or an image among the arguments, or one register of bare code."""
 
     name: str
     before: Array
     after: Array
     row_length: int = 0  # if the data is seen best as a matrix
+    image: Image | None = None  # whose array is `after`
 
     @property
     def change_count(self) -> int:
@@ -44,6 +47,9 @@ class Buffer:
     @property
     def summary(self) -> str:
         changes = f"{self.change_count:,} changed" if self.change_count else "unchanged"
+        if self.image:
+            changes = f"{counted(self.change_count, 'value')} changed"
+            return f"{self.image}, {changes if self.change_count else 'unchanged'}"
         return f"{self.after.dtype.name}[{self.after.size}], {changes}"
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.images import Image
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.document.registers import accesses
@@ -69,11 +70,15 @@ def _kernel_buffers(unit: Unit, before: Launch, after: Launch) -> list[Buffer]:
     rows = zip(
         unit.interface.parameters, before.kernel.arguments, after.kernel.arguments, strict=True
     )
-    return [
-        Buffer(parameter.name, old, new, old.shape[-1] if old.ndim > 1 else width)
-        for parameter, old, new in rows
-        if isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
-    ]
+    buffers = []
+    for parameter, old, new in rows:
+        if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+            row_length = old.shape[-1] if old.ndim > 1 else width
+            buffers.append(Buffer(parameter.name, old, new, row_length))
+        elif isinstance(old, Image) and isinstance(new, Image):
+            row_length = new.width * new.format.channels
+            buffers.append(Buffer(parameter.name, old.array, new.array, row_length, new))
+    return buffers
 
 
 def _register_rows(file: bytes, target: Target) -> NDArray[np.uint8]:

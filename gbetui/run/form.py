@@ -9,6 +9,7 @@ from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from gbetui.document.model import Unit
+from gbetui.run.data.images import example_extents
 from gbetui.run.data.values import lacks_type
 from gbetui.run.launch_files.reading import saved_launch
 from gbetui.run.resolve import first_guess
@@ -131,6 +132,11 @@ def _texts(spec: LaunchSpec) -> dict[Key, str]:
 def _hint(parameter: Parameter) -> str:
     if parameter.kind is ParameterKind.LOCAL:
         examples = "bytes, as in local:256"
+    elif parameter.image:
+        size = example_extents(parameter.image.kind)
+        examples = f"x.png  x.npy  pattern:{size}  zeros:{size}  RGBA:unorm_int8:random:{size}"
+    elif parameter.kind is ParameterKind.SAMPLER:
+        examples = "clamp_to_edge,nearest  clamp,linear  repeat,linear,normalized"
     elif parameter.is_buffer and lacks_type(parameter, "ones:1"):
         examples = "numbers with their type, as in float:range:64  int:1,2,3  x.npy  null"
     elif parameter.is_buffer:

@@ -135,7 +135,7 @@ class Palette:
             elif ":" in word:
                 where, name, percent = word.split(":")
                 paper = Color.parse(colours["background"])
-                ink = Color.parse(colours[name])
+                ink = Color.parse(colours.get(name, name))  # a texel gives its own, as #rrggbb
                 mixed = paper.blend(ink, int(percent) / 100).hex
                 if where == "in":
                     foreground = mixed

@@ -53,10 +53,14 @@ class RunController(Controller):
         if inspector is not Inspector.PICTURE:
             return None
         if (run := self.simulation.run) is None:
-            return remark("After a run, or in the debugger, 2-D buffers show here as pictures.")
+            return remark(
+                "After a run, or in the debugger, images and 2-D buffers show here as pictures."
+            )
         from gbetui.views.inspectors.pictures import Picture, pictures_sheet
 
-        pictures = [Picture(each.name, each.after, each.row_length) for each in run.buffers]
+        pictures = [
+            Picture(each.name, each.after, each.row_length, each.image) for each in run.buffers
+        ]
         return pictures_sheet(pictures, not self.screen.app.no_color, viewport)
 
     # Running

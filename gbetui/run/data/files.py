@@ -19,11 +19,12 @@ from backend.base.reading import decode_text, read_bytes
 from gbetui.run.data.numbers import array_from
 from gbetui.run.data.tables import TableError, read_table
 
+PNG_SUFFIX = ".png"
 RAW_SUFFIXES = (".bin", ".raw", ".dat")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _RAW_PREFIX = "raw:"
-_SUFFIXES = (".npy", ".npz", *RAW_SUFFIXES, *TEXT_SUFFIXES)
+_SUFFIXES = (".npy", ".npz", PNG_SUFFIX, *RAW_SUFFIXES, *TEXT_SUFFIXES)
 _WITH_PART = re.compile(r"(.+?\.(?:npz|csv|tsv|txt|dat)):(.+)", re.IGNORECASE)
 _NUMPY_MAGIC = b"\x93NUMPY"
 _ZIP_MAGICS = (b"PK\3\4", b"PK\5\6")
@@ -78,6 +79,8 @@ def load_array(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Arr
 def _formatted(file: DataFile, parameter: Parameter, dtype: Dtype | None) -> Array | None:
     """None if the file holds raw bytes. Only the content tells what a .dat file is."""
     suffix = Path(file.path).suffix.lower()
+    if suffix == PNG_SUFFIX:
+        raise ValueError(f"only an image takes a PNG file; save the pixels of {file.path} as .npy")
     with open(file.path, "rb") as stream:
         head = stream.read(_HEAD_BYTES)
     is_numpy = head.startswith(_NUMPY_MAGIC) and not takes_anything(parameter)

@@ -1,39 +1,33 @@
 """Argument values from text: `[TYPE:]` then numbers, a generator or a file."""
 
-import math
 import re
-import zlib
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from backend.abi.arguments import Local, argument_error, is_surely_integer
+from backend.abi.arguments import Local, argument_error, checked_argument, is_surely_integer
 from backend.abi.elements import Dtype, own_type
+from backend.abi.images import Image
 from backend.abi.interface import KernelInterface
+from backend.abi.samplers import Sampler
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.abi.triples import Array
+from backend.base.errors import Error
 from gbetui.run.data.files import UnknownTypeError, data_file, load_array
-from gbetui.run.data.numbers import NotANumberError, fitting, parse_number
+from gbetui.run.data.generators import GENERATORS, generated, number_in_value
+from gbetui.run.data.images import image_from, sampler_from, split_format
+from gbetui.run.data.numbers import fitting
 from gbetui.run.spec import LaunchError
 
-MAX_GENERATED_BYTES = 1 << 30
-GENERATORS = {  # each with the numbers that may follow its count
-    "zeros": (),
-    "ones": (),
-    "fill": ("VALUE",),
-    "range": ("START", "STEP"),
-    "random": ("LOW", "HIGH", "SEED"),
-    "uniform": ("LOW", "HIGH", "SEED"),
-}
 MEMBERS = "members:"  # in the place of a type: each member of a struct takes its own
-_PIECE = 1 << 16  # numbers are made so many at a time, as they start out 8 bytes wide
+_OPAQUE_KINDS = (ParameterKind.IMAGE, ParameterKind.SAMPLER)
 _UNSIGNED_NAMES = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 # Zeros and hexadecimal words give the same bytes, whatever the parameter's type is.
 _ZEROS = re.compile(r"zeros:\d+|fill:\d+:0|0(,0)*")
 _HEXADECIMAL = re.compile(r"(fill:\d+:)?0x[0-9a-f]+([, ]+(0x[0-9a-f]+|0))*", re.IGNORECASE)
 
-Value = Array | np.generic | bytes | Local | None
+Value = Array | np.generic | bytes | Local | Image | Sampler | None
 
 
 def argument_values(interface: KernelInterface, texts: Mapping[str, str]) -> dict[str, Value]:
@@ -47,6 +41,8 @@ def argument_values(interface: KernelInterface, texts: Mapping[str, str]) -> dic
 
 
 def argument_value(parameter: Parameter, text: str) -> Value:
+    if parameter.kind in _OPAQUE_KINDS:
+        return _image_or_sampler(parameter, text)
     try:
         if parameter.kind is ParameterKind.LOCAL:
             return _local(text)
@@ -57,6 +53,19 @@ def argument_value(parameter: Parameter, text: str) -> Value:
         raise _launch_error(parameter, _type_question(parameter, text)) from None
     except ValueError as problem:
         raise _launch_error(parameter, problem) from None
+
+
+def _image_or_sampler(parameter: Parameter, text: str) -> Value:
+    try:
+        value = image_from(parameter, text) if parameter.image else sampler_from(text)
+    except ValueError as problem:
+        raise _launch_error(parameter, problem) from None
+    except Error as error:
+        raise _launch_error(parameter, ValueError(error.message)) from None
+    try:
+        return checked_argument(parameter, value)
+    except Error as error:
+        raise LaunchError(("arguments", parameter.name), error.message) from None
 
 
 def _launch_error(parameter: Parameter, problem: ValueError) -> LaunchError:
@@ -89,19 +98,19 @@ def lacks_type(parameter: Parameter, text: str) -> bool:
     """Whether these are numbers whose bits depend on a type that nothing states."""
     if parameter.kind is ParameterKind.LOCAL or text == "null" or data_file(text):
         return False
-    if text.startswith(MEMBERS):
+    if text.startswith(MEMBERS) or parameter.kind in _OPAQUE_KINDS:
         return False
     return _text_type(*_as_stated(parameter, text)) is None
 
 
 def array_file(text: str) -> str | None:
     """The file that the value names, if it names one."""
-    file = data_file(_split_type(text)[1])
+    file = data_file(_without_prefix(text))
     return file.path if file else None
 
 
 def with_file_name(text: str, rename: Callable[[str], str]) -> str:
-    rest = _split_type(text)[1]
+    rest = _without_prefix(text)
     file = data_file(rest)
     if not (file and file.path):
         return text
@@ -125,29 +134,7 @@ def array_of(text: str, dtype: Dtype, element_size: int, name: str) -> Array:
     generator, *words = text.split(":")
     if generator not in GENERATORS:
         return _numbers(text.strip("[]").replace(",", " ").split(), dtype)
-    extras = GENERATORS[generator]
-    least = 2 if generator == "fill" else 1
-    if not least <= len(words) <= 1 + len(extras) or not words[0].isdecimal():
-        raise ValueError(f"write {':'.join([generator, 'COUNT', *extras])}, not {text!r}")
-    size = int(words[0]) * (element_size or dtype.itemsize)
-    if size > MAX_GENERATED_BYTES:
-        raise ValueError(f"{text} passes the limit of {MAX_GENERATED_BYTES >> 30} GiB")
-    count = -(-size // dtype.itemsize)
-    numbers = [_number(word, dtype) for word in words[1:3]]
-    if "SEED" in extras:
-        return _random(count, numbers, dtype, _seed(name, *words[3:]), generator == "random")
-    if generator == "range":
-        return _range(count, dtype, *numbers)
-    if generator == "fill":
-        return np.full(count, fitting(numbers[0], dtype), dtype)
-    return np.full(count, 1 if generator == "ones" else 0, dtype)
-
-
-def _seed(name: str, stated: str = "0") -> list[int]:
-    """The name takes part, so that two arguments with one seed still differ."""
-    if not stated.isdecimal():
-        raise ValueError(f"a seed is a whole number from 0 up, not {stated!r}")
-    return [zlib.crc32(name.encode(errors="replace")), int(stated)]
+    return generated(generator, words, dtype, element_size, name)
 
 
 def _local(text: str) -> Local:
@@ -161,6 +148,11 @@ def _split_type(text: str) -> tuple[str, str]:
     name, colon, rest = text.partition(":")
     is_type = colon and usual_parameter("", ParameterKind.VALUE, name).dtype
     return (name, rest) if is_type else ("", text)
+
+
+def _without_prefix(text: str) -> str:
+    """Without the type of its numbers, or the format of its texels."""
+    return _split_type(split_format(text).source)[1]
 
 
 def _as_stated(parameter: Parameter, text: str) -> tuple[Parameter, str]:
@@ -262,56 +254,7 @@ def _by_value(parameter: Parameter, text: str) -> np.generic | bytes:
     return values.flat[0] if parameter.dtype and is_scalar else values.tobytes()
 
 
-def _number(word: str, dtype: Dtype) -> int | float:
-    try:
-        return parse_number(word, dtype)
-    except NotANumberError:
-        choices = ", ".join(f"{name}:COUNT" for name in GENERATORS)
-        raise ValueError(
-            f"{word!r} is not a number, a .npy, .npz, .csv or .txt file, raw:FILE "
-            f"or one of {choices}"
-        ) from None
-
-
 def _numbers(words: list[str], dtype: Dtype) -> Array:
     if not words:
         raise ValueError("the list is empty")
-    return np.array([fitting(_number(word, dtype), dtype) for word in words], dtype)
-
-
-def _range(count: int, dtype: Dtype, start: int | float = 0, step: int | float = 1) -> Array:
-    first = dtype.type(fitting(start, dtype))
-    fitting(start + step * (count - 1), dtype)
-    numbers = np.empty(count, dtype)
-    for done in range(0, count, _PIECE):
-        indexes = np.arange(done, min(done + _PIECE, count))
-        if dtype.kind == "f":
-            numbers[done : done + _PIECE] = start + step * indexes.astype(np.float64)
-        else:
-            wrapped_step = np.array(int(step) % (1 << 64), np.uint64).astype(dtype)
-            numbers[done : done + _PIECE] = first + wrapped_step * indexes.astype(dtype)
-    return numbers
-
-
-def _random(
-    count: int, bounds: list[int | float], dtype: Dtype, seed: list[int], is_coarse: bool
-) -> Array:
-    """From LOW up to but not including HIGH."""
-    usual_high = 1 if dtype.kind == "f" else 100
-    low = bounds[0] if len(bounds) == 2 else 0
-    high = bounds[-1] if bounds else usual_high
-    fitting(low, dtype)
-    fitting(high if dtype.kind == "f" else high - 1, dtype)
-    if not -math.inf < low < high < math.inf:
-        raise ValueError(f"random needs LOW below HIGH, and got {low} and {high}")
-    source = np.random.default_rng(seed)
-    if dtype.kind != "f":
-        return np.asarray(source.integers(int(low), int(high), count, dtype))
-    numbers = np.empty(count, dtype)
-    below_high = np.nextafter(dtype.type(high), dtype.type(low))
-    for start in range(0, count, _PIECE):
-        piece = numbers[start : start + _PIECE]
-        # Few significant bits keep the numbers short, and sums of them exact.
-        share = source.integers(0, 64, piece.size) / 64 if is_coarse else source.random(piece.size)
-        np.minimum((low * (1 - share) + high * share).astype(dtype), below_high, out=piece)
-    return numbers
+    return np.array([fitting(number_in_value(word, dtype), dtype) for word in words], dtype)

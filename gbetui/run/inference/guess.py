@@ -8,9 +8,11 @@ import numpy as np
 
 from backend.abi.elements import own_type
 from backend.abi.interface import KernelInterface
-from backend.abi.signature import Parameter, ParameterKind
+from backend.abi.samplers import Sampler
+from backend.abi.signature import ImageAccess, Parameter, ParameterKind
 from backend.isa.instruction import Code
 from backend.isa.targets import Target
+from gbetui.run.data.images import PATTERN, extents_text
 from gbetui.run.data.values import FLOAT_NAMES, MEMBERS, Value, holds_floats, scalar_type, typed
 from gbetui.run.inference import names
 from gbetui.run.inference.dataflow import SymbolicAccess
@@ -110,6 +112,12 @@ class Inference:
         if parameter.kind is ParameterKind.LOCAL:
             count = math.prod(group) * growth.times + growth.plus
             return f"local:{count * max(parameter.size or _DWORD, self.usage.moved_size(index))}"
+        if parameter.image:
+            is_result = parameter.image.access is ImageAccess.WRITE_ONLY
+            extents = self.range.image_extents(parameter.image.kind, size)
+            return f"{'zeros' if is_result else PATTERN}:{extents_text(extents)}"
+        if parameter.kind is ParameterKind.SAMPLER:
+            return str(Sampler())
         if parameter.is_buffer:
             count = math.prod(self.range.extents(size)) * growth.times + growth.plus
             return self._contents(index, parameter, count)

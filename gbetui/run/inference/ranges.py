@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from backend.abi.images import MAX_EXTENTS, Image
 from backend.abi.interface import KernelInterface
-from backend.abi.signature import ParameterKind
+from backend.abi.signature import ImageKind, ParameterKind
 from backend.abi.triples import Array
 from backend.isa.targets import Target
 from gbetui.run.data.values import Value, holds_floats
@@ -21,6 +22,7 @@ from gbetui.run.spec import LaunchSpec, Sizes
 _GLOBAL_SIDE = {1: 64, 2: 16, 3: 8}
 _GROUP_SIDE = {1: 16, 2: 8, 3: 4}
 AXES = {Role.WIDTH: 0, Role.HEIGHT: 1, Role.DEPTH: 2}
+_IMAGE_SIDE = 8  # along an axis that the range lacks
 _LEAST_TILE_SIDE = 4
 _DWORD = 4
 
@@ -118,6 +120,8 @@ class RangeGuess:
             return (stated[Role.WIDTH] * stated[Role.HEIGHT],)
         if self.dimensions > 1 and (sides := [n for r, n in stated.items() if r is not Role.TOTAL]):
             return tuple(stated.get(role, sides[0]) for role in AXES)[: self.dimensions]
+        if self.given_image and len(self.given_image.extents) >= self.dimensions:
+            return self.given_image.extents[: self.dimensions]
         arrays = [
             (value.nbytes // self._bytes_per_item(index, value), value.shape)
             for index, parameter in enumerate(self.interface.parameters)
@@ -129,6 +133,24 @@ class RangeGuess:
         if len(shape) == self.dimensions and math.prod(shape) == count:
             return tuple(reversed(shape))
         return (integer_root(count, self.dimensions),) * self.dimensions
+
+    @cached_property
+    def given_image(self) -> Image | None:
+        """The one that the range most likely covers: one that is written, or else the largest."""
+        images = [
+            (not parameter.read_only, math.prod(value.extents), index, value)
+            for index, parameter in enumerate(self.interface.parameters)
+            if isinstance(value := self.given.get(parameter.name), Image)
+        ]
+        return max(images)[-1] if images else None
+
+    def image_extents(self, kind: ImageKind, size: Sizes) -> Sizes:
+        """A texel for each work-item, unless the user gave a like image and no range."""
+        given = self.given_image
+        if given and given.kind is kind and not self.spec.global_size:
+            return given.extents
+        sides = (*self.extents(size), *[_IMAGE_SIDE] * kind.coordinates)
+        return tuple(map(min, sides, MAX_EXTENTS[kind]))
 
     def _bytes_per_item(self, index: int, buffer: Array) -> int:
         """A work-item takes an element, or more, as with `vload4(get_global_id(0), p)`."""

@@ -47,7 +47,7 @@ def run_sheet(
     longest = max((buffer.after.size for buffer in buffers), default=0)
     for buffer in buffers:
         memory = buffer_memory(buffer, parameters)
-        may_ask = has_debugger and result.registers is None
+        may_ask = has_debugger and result.registers is None and not buffer.image
         if is_of_structs(memory):
             type_name = next(each.type_name for each in parameters if each.name == buffer.name)
             tables += _struct_pages(buffer, memory, type_name, area.width, share)

@@ -16,7 +16,7 @@ from gbetui.views.inspectors.findings import explanation
 from gbetui.views.inspectors.lanes import history_sheet, lanes_sheet
 from gbetui.views.inspectors.memory import memory_sheet
 from gbetui.views.inspectors.operands import operands_sheet
-from gbetui.views.inspectors.pictures import Picture, pictures_sheet
+from gbetui.views.inspectors.pictures import Picture, Touches, pictures_sheet
 from gbetui.views.inspectors.regions import regions_sheet
 from gbetui.views.inspectors.register_file import register_file_sheet
 
@@ -51,12 +51,18 @@ def state_sheet(
         case Inspector.STOPS:
             return _stops_sheet(state, area)
         case Inspector.PICTURE:
-            images = [
-                Picture(name, memory.data, state.row_lengths.get(name, 0))
-                for name, memory in state.memories.items()
-            ]
-            return pictures_sheet(images, options.has_colour, area)
+            return _pictures_sheet(state, options, area)
     return None
+
+
+def _pictures_sheet(state: DebugState, options: DisplayOptions, area: Viewport) -> Sheet:
+    pictures = [
+        Picture(name, memory.data, state.row_lengths.get(name, 0), state.images.get(name))
+        for name, memory in state.memories.items()
+    ]
+    effect = state.effect
+    touches = Touches(effect.accesses, effect.direction, state.channel) if effect else Touches()
+    return pictures_sheet(pictures, options.has_colour, area, touches)
 
 
 def _operand_names(state: DebugState, explorer: Explorer) -> dict[str, str]:
