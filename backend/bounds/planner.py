@@ -243,7 +243,7 @@ def _constant_buffers(
     }
     written: set[object] = set()
     for i in facts.function.instructions():
-        if i.access and i.opcode is not Opcode.LOAD and i.access.space is Space.GLOBAL:
+        if i.access and i.opcode is not Opcode.LOAD and Space.GLOBAL in i.access.space.parts:
             written.update(accesses[i.origin].bases.values() if i.origin in accesses else buffers)
     changing = [data for index, data in buffers.items() if index in written]
     for index, data in buffers.items():

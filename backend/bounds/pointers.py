@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from backend.abi.interface import PayloadKind, Residence, Segment, StoredVariable
 from backend.base.provenance import Origin
-from backend.frontend.translate.storage import LOCAL_ARGUMENTS, LOCAL_BASE, STACK_POINTER
+from backend.frontend.translate.spaces import LOCAL_BASE
+from backend.frontend.translate.storage import LOCAL_ARGUMENTS, STACK_POINTER
 from backend.ir.analysis.origins import NULL_POINTER, pointer_sources
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction

@@ -25,6 +25,7 @@ from backend.base.reading import decode_text, encode_text, read_bytes
 from backend.frontend.features import feature_arguments
 from backend.frontend.inlining import oversized_kernel, too_large
 from backend.frontend.options import BuildOptions
+from backend.frontend.refusals import error_for
 
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
@@ -62,10 +63,11 @@ _BITCODE = ("-emit-llvm-bc", "-disable-llvm-passes", "-discard-value-names", "-w
 _PATIENCE_SECONDS = 0.7  # after this, a runaway macro or an oversized kernel is worth ruling out
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)$", re.MULTILINE)
 _RENAMED_CONVENTION = re.compile(rb"cc: DW_CC_LLVM_OpenCLKernel")  # in older debug information
-_UNDECLARED_ENQUEUE = re.compile(
-    r"use of undeclared identifier '(enqueue_kernel|enqueue_marker|get_default_queue|ndrange_"
-    r"|queue_t|clk_event_t|create_user_event)"
-)
+# The prelude declares these only on request, so that they cost other programs no time.
+_ON_REQUEST = {
+    "-D__declare_ctz": re.compile(r"error: .*undeclared .*'ctz'"),
+    "-D__declare_narrow_sub_groups": re.compile(r"error: .*'intel_sub_group_\w+'"),
+}
 _PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 _WIDE_INCLUDE = re.compile(r"UTF-\d+ \(.E\) byte order mark detected in '(.*)', but")
 _CLANG = ("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-disable-free")
@@ -188,9 +190,15 @@ def compile_opencl(
             status, output, log = _run([*arguments, *redirect], actions, source, path)
             if included is not None:
                 included[:] = _header_names(headers, path)
+            requests = (
+                macro for macro, error in _ON_REQUEST.items() if status and error.search(log)
+            )
+            if fresh := [macro for macro in requests if macro not in arguments]:
+                arguments += fresh
+                continue
             wide = _WIDE_INCLUDE.search(log) if status else None
             if wide is None or wide[1] in remapped:
-                return _result(status, output, log, path)
+                return _result(status, output, log, path, options.standard)
             copy = Path(copies, str(len(remapped)))
             header = decode_text(read_bytes(Path(user_file(wide[1], path))))
             copy.write_bytes(encode_text(header or ""))
@@ -291,7 +299,7 @@ def _too_slow(path: str) -> Error:
     return Error(message, Location(path))
 
 
-def _result(status: int, output: str, log: str, path: str) -> Compiled:
+def _result(status: int, output: str, log: str, path: str, standard: str = "") -> Compiled:
     log = _PLACE.sub(lambda place: (place[1] or "") + _renamed(place[2], path), log).rstrip()
     if status == 0:
         return Compiled(output, log)
@@ -301,9 +309,7 @@ def _result(status: int, output: str, log: str, path: str) -> Compiled:
         raise Error(f"clang {cause} on this file; it may be too large or too deep", Location(path))
     is_in_file = (first[1] and not first[1].startswith("<")) or first[1] == path
     location = Location(first[1], int(first[2]), int(first[3])) if is_in_file else Location(path)
-    is_enqueue = _UNDECLARED_ENQUEUE.match(first[4])
-    message = f"device enqueue is not supported: {first[4]}" if is_enqueue else first[4]
-    raise Error(message, location, log[first.end() :].strip("\n"))
+    raise error_for(first[4], location, log[first.end() :].strip("\n"), standard)
 
 
 def _renamed(name: str, path: str) -> str:

@@ -12,13 +12,24 @@ class Feature(NamedTuple):
     works_on: Callable[[Target], bool] = lambda _: True
 
 
+def _has_doubles(target: Target) -> bool:
+    return target.has_doubles
+
+
+_FLOAT_ATOMICS = [
+    f"{space}_atomic_{operation}"
+    for space in ("global", "local")
+    for operation in ("add", "min_max")
+]
+
 FEATURES = (
     Feature("cl_clang_storage_class_specifiers"),
     Feature("cl_khr_byte_addressable_store"),
     Feature("cl_khr_fp16"),
-    Feature("cl_khr_fp64", works_on=lambda target: target.has_doubles),
-    Feature("__opencl_c_fp64", "CL2.0", lambda target: target.has_doubles),
+    Feature("cl_khr_fp64", works_on=_has_doubles),
+    Feature("__opencl_c_fp64", "CL2.0", _has_doubles),
     Feature("__opencl_c_int64", "CL2.0"),
+    Feature("__opencl_c_generic_address_space", "CL2.0"),
     # Atomics
     Feature("cl_khr_global_int32_base_atomics"),
     Feature("cl_khr_global_int32_extended_atomics"),
@@ -26,9 +37,23 @@ FEATURES = (
     Feature("cl_khr_local_int32_extended_atomics"),
     Feature("cl_khr_int64_base_atomics"),
     Feature("cl_khr_int64_extended_atomics"),
-    # Sub-groups
+    *(Feature(f"__opencl_c_atomic_order_{name}", "CL2.0") for name in ("acq_rel", "seq_cst")),
+    *(Feature(f"__opencl_c_atomic_scope_{name}", "CL2.0") for name in ("device", "all_devices")),
+    Feature("cl_ext_float_atomics", "CL2.0"),
+    *(Feature(f"__opencl_c_ext_fp32_{name}", "CL2.0") for name in _FLOAT_ATOMICS),
+    *(Feature(f"__opencl_c_ext_fp64_{name}", "CL2.0", _has_doubles) for name in _FLOAT_ATOMICS),
+    # Work-groups and sub-groups
+    Feature("__opencl_c_work_group_collective_functions", "CL2.0"),
     Feature("cl_khr_subgroups"),
     Feature("__opencl_c_subgroups", "CL2.0"),
+    Feature("cl_khr_subgroup_extended_types"),
+    Feature("cl_khr_subgroup_non_uniform_vote"),
+    Feature("cl_khr_subgroup_ballot"),
+    Feature("cl_khr_subgroup_non_uniform_arithmetic"),
+    Feature("cl_khr_subgroup_shuffle"),
+    Feature("cl_khr_subgroup_shuffle_relative"),
+    Feature("cl_khr_subgroup_clustered_reduce"),
+    Feature("cl_khr_subgroup_rotate"),
     Feature("cl_intel_subgroups"),
     Feature("cl_intel_required_subgroup_size"),
     # Declared only so that a kernel that uses images gets as far as our own refusal.

@@ -62,6 +62,7 @@ class BuildOptions:
     clang_arguments: tuple[str, ...] = ()
     standard: str = "CL1.2"
     target: Target | None = None  # decides the features; the library is for all targets
+    has_uniform_groups: bool = True  # the local size must divide the global size
     optimises: bool = True
     fuses_statements: bool = False  # a product may join a sum in another statement
     keeps_denormals: bool = True

@@ -7,7 +7,7 @@
 // clang declares the builtins that take global, local or private pointers only if this is set.
 #define __opencl_c_named_address_space_builtins 1
 
-#define __OPENCL_VERSION__ 120
+#define __OPENCL_VERSION__ 300  // of the device, as Intel's driver has it
 #define __kernel_exec(size, type) \
     __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))
 #define kernel_exec __kernel_exec
@@ -234,6 +234,7 @@ typedef enum memory_scope {
     memory_scope_work_group = __OPENCL_MEMORY_SCOPE_WORK_GROUP,
     memory_scope_device = __OPENCL_MEMORY_SCOPE_DEVICE,
     memory_scope_all_svm_devices = __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES,
+    memory_scope_all_devices = memory_scope_all_svm_devices,
     memory_scope_sub_group = __OPENCL_MEMORY_SCOPE_SUB_GROUP,
 } memory_scope;
 typedef enum memory_order {
@@ -243,6 +244,19 @@ typedef enum memory_order {
     memory_order_acq_rel = __ATOMIC_ACQ_REL,
     memory_order_seq_cst = __ATOMIC_SEQ_CST,
 } memory_order;
+#define ATOMIC_VAR_INIT(x) (x)
+#define ATOMIC_FLAG_INIT 0
+#endif
+
+// Intel's compiler has this function of 2.0 in the earlier versions too.
+#ifdef __declare_ctz
+#define __CTZ(type) __attribute__((overloadable, const)) type ctz(type __x);
+#define __CTZS(type) \
+    __CTZ(type) __CTZ(type##2) __CTZ(type##3) __CTZ(type##4) __CTZ(type##8) __CTZ(type##16)
+__CTZS(char) __CTZS(uchar) __CTZS(short) __CTZS(ushort)
+__CTZS(int) __CTZS(uint) __CTZS(long) __CTZS(ulong)
+#undef __CTZ
+#undef __CTZS
 #endif
 
 // Sub-groups. clang declares Khronos's functions if this is set, but not Intel's.
@@ -267,6 +281,23 @@ __SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half)
 #ifdef cl_khr_fp64
 __SHUFFLES(double)
 #endif
+
+#ifdef __declare_narrow_sub_groups
+#define __BROADCAST(type) __BUILTIN type intel_sub_group_broadcast(type __data, uint __lane);
+#define __COLLECTIVES(type, operation)                                      \
+    __BUILTIN type intel_sub_group_reduce_##operation(type __data);         \
+    __BUILTIN type intel_sub_group_scan_inclusive_##operation(type __data); \
+    __BUILTIN type intel_sub_group_scan_exclusive_##operation(type __data);
+#define __NARROW(type)                                                                 \
+    __VECTOR_SHUFFLES(type) __BROADCAST(type) __BROADCAST(type##2) __BROADCAST(type##3) \
+    __BROADCAST(type##4) __BROADCAST(type##8) __BROADCAST(type##16)                    \
+    __COLLECTIVES(type, add) __COLLECTIVES(type, min) __COLLECTIVES(type, max)
+__NARROW(char) __NARROW(uchar) __NARROW(short) __NARROW(ushort)
+#undef __BROADCAST
+#undef __COLLECTIVES
+#undef __NARROW
+#endif
+
 __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
 #undef __BUILTIN
 #undef __SHUFFLES

@@ -20,7 +20,7 @@ _NAME = re.compile(r"%[\w.]+")
 _ACCESS = re.compile(r"\s+(?:%[\w.]+ = (load)|(store)) (?!volatile)(.*), ptr (%[\w.]+), align ")
 _FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
 # The translator must see where these come from.
-_NEVER_PINNED = re.compile(r'ptr addrspace\(4\)|target\((?!"spirv.Event").*')
+_NEVER_PINNED = re.compile(r'target\((?!"spirv.Event").*')
 
 _DEBUG_RECORD = re.compile(r"\s*(#dbg_|(tail )?call .*@llvm\.dbg\.)")
 _NO_INSTRUCTION = re.compile(rf"\s*($|;|{NAME}:\s*($|;)|i\d+ .*label|[]{{}}])")

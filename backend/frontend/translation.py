@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from backend.abi.interface import PayloadKind, StoredVariable
@@ -31,10 +31,12 @@ from backend.frontend.translate.datum import Datum, from_bits, from_elements, le
 from backend.frontend.translate.emitter import Edge, Emitter, OpenBlock
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import OPERATIONS
+from backend.frontend.translate.orders import fence, in_order, ordering_of_statement
 from backend.frontend.translate.probes import Probes
-from backend.frontend.translate.storage import Storage, fixed_reads, space_of
+from backend.frontend.translate.spaces import Spaces, SpaceTracer
+from backend.frontend.translate.storage import Storage, fixed_reads
 from backend.ir.function import Function, Input
-from backend.ir.instruction import Instruction, Space, Sync
+from backend.ir.instruction import Instruction, Space
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import FALSE, Value, constant
@@ -165,11 +167,12 @@ class Frame:
     function: Definition
     values: dict[str, Datum]  # at first, the arguments
     is_inlined: bool = False  # then all that it emits belongs to the call
-    spaces: Mapping[str, Space] = field(default_factory=dict)  # of generic pointer arguments
+    spaces: Mapping[str, Spaces] = field(default_factory=dict)  # of generic pointer arguments
     argument_places: Mapping[str, memory.ArgumentPlace] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._writers = {s.result: s for s in self.function.statements() if s.result}
+        self._tracer = SpaceTracer(self.function, self._writers, self.spaces)
         self._blocks: dict[str, OpenBlock] = {}
         self._incoming: dict[tuple[str, str], list[Operand]] = {}  # phi operands, by edge
         self._block = ""
@@ -272,14 +275,16 @@ class Frame:
 
     def _place(self, s: Statement, position: int, alignment: int) -> memory.MemoryRef:
         operand = s.operands[position]
-        space = space_of(operand, self._writers, self.spaces)
+        spaces = self._tracer.spaces_of(operand)
         is_volatile = "volatile" in s.keywords
-        return memory.MemoryRef(self.evaluate(operand).value, space, alignment, is_volatile)
+        return memory.MemoryRef.within(self.evaluate(operand).value, spaces, alignment, is_volatile)
 
     def _compute(self, s: Statement) -> Datum | None:
         b = self.b
         if s.opcode in OPERATIONS:
             return self._operate(s)
+        if s.opcode in ("atomicrmw", "cmpxchg") or "atomic" in s.keywords:
+            return self._atomic(s)
         match s.opcode:
             case "load":
                 known = self.argument_places.get(str(s.operands[0].value))
@@ -294,17 +299,22 @@ class Frame:
                 raise UnsupportedError("calls through pointers and inline assembly are unsupported")
             case "fdiv" | "frem":
                 return translate_division(self._call(s))
-            case "atomicrmw" | "cmpxchg":
-                data = [self.evaluate(operand) for operand in s.operands[1:]]
-                return translate_atomic(b, self.storage, s, self._place(s, 0, 4), data)
-            case "fence" if self.probes:
-                flags = constant(LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE, Type.INT32)
-                self.probes.synchronise(Sync.GLOBAL_FENCE, flags)
             case "fence":
-                b.synchronise(Sync.GLOBAL_FENCE)
+                flags = constant(LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE, Type.INT32)
+                fence(b, self.probes, flags, ordering_of_statement(s))
             case _:
                 raise UnsupportedError(f"the LLVM instruction {s.opcode} is not supported")
         return None
+
+    def _atomic(self, s: Statement) -> Datum:
+        ordering = ordering_of_statement(s)
+        if s.opcode in ("load", "store"):
+            ordering = ordering.as_load if s.opcode == "load" else ordering.as_store
+        position = int(s.opcode == "store")
+        place = self._place(s, position, 4)
+        data = [self.evaluate(each) for n, each in enumerate(s.operands) if n != position]
+        access = partial(translate_atomic, self.b, self.storage, s, place, data)
+        return in_order(self.b, self.probes, place.spaces, ordering, access)
 
     def _allocate(self, s: Statement) -> Datum:
         count = s.operands[0].value if s.operands else 1
@@ -358,7 +368,7 @@ class Frame:
         pairs = list(zip(function.arguments, arguments, strict=True))
         values = {own.name: Datum(own.type, given.datum().leaves) for own, given in pairs}
         pointers = ((own, given) for own, given in pairs if isinstance(own.type, types.Pointer))
-        spaces = {own.name: given.place().space for own, given in pointers}
+        spaces = {own.name: given.place().spaces for own, given in pointers}
         callee = Frame(
             self.b, self.storage, self.probes, self.options, module, function, values, True, spaces
         )

@@ -20,6 +20,11 @@ class Space(StrEnum):
     CONSTANT = "constant"
     LOCAL = "local"
     PRIVATE = "private"
+    GENERIC = "generic"  # global or private, which one kind of message reaches; never local
+
+    @property
+    def parts(self) -> tuple["Space", ...]:
+        return (Space.GLOBAL, Space.PRIVATE) if self is Space.GENERIC else (self,)
 
 
 @dataclass(frozen=True, slots=True)

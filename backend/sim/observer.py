@@ -203,7 +203,7 @@ def _traits(instruction: Instruction, target: Target) -> int:
         if message.kind is Kind.BARRIER:
             return Trait.FENCES_LOCAL if target.orders_local_memory else 0
         is_atomic = message.is_atomic_load or instruction.origin.builtin == ATOMIC_UNDER_LOCK
-        return Trait.IS_ATOMIC if is_atomic else 0
+        return Trait.IS_ATOMIC if is_atomic or purpose is Purpose.GROUP_FUNCTION else 0
     is_twice = len(sources) == 2 and sources[0] == sources[1] and isinstance(sources[0], Source)
     cancels = opcode in (Opcode.CMP, Opcode.XOR) and is_twice and not sources[0].type.is_float
     return Trait.IGNORES_SOURCES if cancels or purpose is Purpose.DEFINES else 0

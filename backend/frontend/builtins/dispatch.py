@@ -6,24 +6,39 @@ from dataclasses import replace
 from backend.base.errors import Error, UnsupportedError
 from backend.frontend.builtins import library
 from backend.frontend.builtins.accesses import ACCESSES
+from backend.frontend.builtins.c11_atomics import C11_ATOMICS
 from backend.frontend.builtins.call import Call
 from backend.frontend.builtins.choices import CHOICES
 from backend.frontend.builtins.conversions import CONVERSIONS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
+from backend.frontend.builtins.generic import CASTS, GENERIC
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
 from backend.frontend.builtins.overloads import apply_overload
 from backend.frontend.builtins.printf import PRINTF
+from backend.frontend.builtins.sub_groups import SUB_GROUPS
+from backend.frontend.builtins.work_groups import WORK_GROUPS
 from backend.frontend.builtins.work_items import WORK_ITEMS
 from backend.frontend.llvm import types
 from backend.frontend.mangling import CType, Overload
+from backend.frontend.refusals import unsupported_feature
 from backend.frontend.translate.datum import Datum, from_bits, leaves_of
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Value, constant, smallest_normal
 
-HANDLERS = (
-    WORK_ITEMS | ACCESSES | CHOICES | CONVERSIONS | PRINTF | INTEGER_INTRINSICS | FLOAT_INTRINSICS
-)
+HANDLERS = {
+    **WORK_ITEMS,
+    **SUB_GROUPS,
+    **WORK_GROUPS,
+    **ACCESSES,
+    **C11_ATOMICS,
+    **GENERIC,
+    **CHOICES,
+    **CONVERSIONS,
+    **PRINTF,
+    **INTEGER_INTRINSICS,
+    **FLOAT_INTRINSICS,
+}
 
 # Hints to the optimiser. A trap marks undefined behaviour, where anything may follow.
 _WITHOUT_EFFECT = re.compile(
@@ -85,9 +100,9 @@ def translate_division(call: Call) -> Datum:
 
 
 def _is_plain_c(call: Call) -> bool:
-    """Every builtin but printf has a mangled name."""
+    """Every builtin but printf and the casts has a mangled name."""
     callee = call.statement.callee
-    return callee not in ("", "printf") and not callee.startswith(("_Z", "llvm."))
+    return callee not in ("", "printf", *CASTS) and not callee.startswith(("_Z", "llvm."))
 
 
 def _has_normal_inverse(call: Call, value: Value) -> bool:
@@ -154,6 +169,8 @@ def _is_square(call: Call, parameters: tuple[CType, ...]) -> bool:
 
 def _refusal(call: Call) -> Error:
     name = call.name
+    if refusal := unsupported_feature(name):
+        return UnsupportedError(f"{refusal}: the kernel calls {name}")
     for feature, pattern in _REFUSED_FEATURES.items():
         if pattern.search(name):
             return UnsupportedError(f"{feature} not supported: the kernel calls {name.strip('_')}")

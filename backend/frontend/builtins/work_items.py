@@ -1,24 +1,30 @@
-"""Work-item functions, barriers and fences, and the two extensions for sub-groups."""
+"""Work-item functions, barriers and fences, and a sub-group's ids and blocks."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from backend.abi.interface import PayloadKind
-from backend.base.marks import GLOBAL_MEM_FENCE
+from backend.base.marks import Mark, Order, Purpose, Scope, order_mark
 from backend.frontend.builtins.call import Call, Handlers
 from backend.frontend.llvm import types
 from backend.frontend.translate import memory
 from backend.frontend.translate.datum import Datum, from_elements
 from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.orders import sync_for
 from backend.ir.function import Input, ThreadInput
 from backend.ir.instruction import Sync
 from backend.ir.opcodes import Opcode
-from backend.ir.types import Family, Type, integer
+from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Value
 
 WORK_ITEMS = Handlers()
 
 _BARRIERS = ("barrier", "work_group_barrier")  # a sub-group is one thread, and needs none
+_FENCES = {
+    "mem_fence": Order.ACQUIRES | Order.RELEASES,
+    "read_mem_fence": Order.ACQUIRES,
+    "write_mem_fence": Order.RELEASES,
+}
 
 # What each function reads, and what it gives for a dimension past the third.
 _SOURCES: dict[str, tuple[PayloadKind | ThreadInput, int]] = {
@@ -26,21 +32,13 @@ _SOURCES: dict[str, tuple[PayloadKind | ThreadInput, int]] = {
     "group_id": (ThreadInput.GROUP_ID, 0),
     "global_offset": (PayloadKind.GLOBAL_OFFSET, 0),
     "local_size": (PayloadKind.LOCAL_SIZE, 1),
+    "enqueued_local_size": (PayloadKind.ENQUEUED_LOCAL_SIZE, 1),
     "global_size": (PayloadKind.GLOBAL_SIZE, 1),
     "num_groups": (PayloadKind.GROUP_COUNT, 1),
 }
 
 # A sub-group is the lanes of one thread.
 _UINT = Type.UINT32
-_COLLECTIVES = {
-    f"sub_group_{name}_{operation}": Opcode[f"{kind}_{operation.upper()}"]
-    for name, kind in (
-        ("reduce", "REDUCE"),
-        ("scan_inclusive", "SCAN"),
-        ("scan_exclusive", "PRESCAN"),
-    )
-    for operation in ("add", "min", "max")
-}
 _BLOCK_WIDTHS = ("", 2, 4, 8)
 
 
@@ -64,9 +62,19 @@ def _by_dimension(call: Call, read: Callable[[int], Value], beyond: int) -> Datu
     return call.result(b.resize(result, Family.QWORD))
 
 
-@WORK_ITEMS.of(*(f"get_{name}" for name in _SOURCES), "get_enqueued_local_size")
+def local_id(b: Emitter, dimension: int) -> Value:
+    return _read(b, "local_id", dimension)
+
+
+def _enqueued_sizes(call: Call) -> str:
+    """What holds the size of a full group. Where all are full, the kernel needs only one field."""
+    return "local_size" if call.options.has_uniform_groups else "enqueued_local_size"
+
+
+@WORK_ITEMS.of(*(f"get_{name}" for name in _SOURCES))
 def _from_payload(call: Call) -> Datum:
-    name = call.name.removeprefix("get_").removeprefix("enqueued_")
+    name = call.name.removeprefix("get_")
+    name = _enqueued_sizes(call) if name == "enqueued_local_size" else name
     return _by_dimension(call, lambda each: _read(call.b, name, each), _SOURCES[name][1])
 
 
@@ -74,16 +82,18 @@ def _multiply_add(b: Emitter, type: Type, x: Value, y: Value, addend: Value) -> 
     return b.op(Opcode.ADD, type, b.op(Opcode.MUL, type, x, y), addend)
 
 
-def _global_position(b: Emitter, dimension: int, offset: Value) -> Value:
+def _global_position(call: Call, dimension: int, offset: Value) -> Value:
     """No register holds it. The part that a group shares is added up first, in one channel."""
-    group, size, local = (_read(b, n, dimension) for n in ("group_id", "local_size", "local_id"))
+    b = call.b
+    names = "group_id", _enqueued_sizes(call), "local_id"
+    group, size, local = (_read(b, name, dimension) for name in names)
     return b.op(Opcode.ADD, Type.INT32, _multiply_add(b, Type.INT32, group, size, offset), local)
 
 
 @WORK_ITEMS.of("get_global_id")
 def _global_id(call: Call) -> Datum:
     b = call.b
-    return _by_dimension(call, lambda d: _global_position(b, d, _read(b, "global_offset", d)), 0)
+    return _by_dimension(call, lambda d: _global_position(call, d, _read(b, "global_offset", d)), 0)
 
 
 @WORK_ITEMS.of("get_global_linear_id")
@@ -92,7 +102,7 @@ def _global_linear_id(call: Call) -> Datum:
     no_offset = Constant(0, Family.DWORD)
     total: Value = Constant(0, Family.QWORD)
     for dimension in reversed(range(3)):
-        parts = _read(b, "global_size", dimension), _global_position(b, dimension, no_offset)
+        parts = _read(b, "global_size", dimension), _global_position(call, dimension, no_offset)
         size, position = (b.resize(part, Family.QWORD) for part in parts)
         total = _multiply_add(b, Type.INT64, total, size, position)
     return call.result(total)
@@ -107,8 +117,8 @@ def _position_in_group(b: Emitter) -> Value:
     return total
 
 
-def _group_size(b: Emitter) -> Value:
-    x, y, z = (_read(b, "local_size", dimension) for dimension in range(3))
+def _group_size(b: Emitter, sizes: str = "local_size") -> Value:
+    x, y, z = (_read(b, sizes, dimension) for dimension in range(3))
     return b.op(Opcode.MUL, Type.INT32, b.op(Opcode.MUL, Type.INT32, x, y), z)
 
 
@@ -122,123 +132,92 @@ def _dimension_count(call: Call) -> Datum:
     return call.result(call.b.input(Input(PayloadKind.WORK_DIMENSIONS), Family.DWORD, "work_dim"))
 
 
-@WORK_ITEMS.of(*_BARRIERS, "sub_group_barrier", "mem_fence", "read_mem_fence", "write_mem_fence")
+@WORK_ITEMS.of(*_BARRIERS, "sub_group_barrier", *_FENCES)
 def _synchronise(call: Call) -> Datum:
-    """Gen9 keeps a thread's local accesses in order, so only global memory needs a fence."""
     flags = call.value(0)
-    sync = Sync.BARRIER if call.name in _BARRIERS else Sync(0)
-    if not isinstance(flags, Constant) or flags.bits & GLOBAL_MEM_FENCE:
-        sync |= Sync.GLOBAL_FENCE
+    sync = sync_for(flags) | (Sync.BARRIER if call.name in _BARRIERS else Sync(0))
     if call.probes:
-        call.probes.synchronise(sync, flags, call.name == "sub_group_barrier")
+        call.probes.synchronise(sync, flags, _mark_of(call))
     else:
         call.b.synchronise(sync)
     return call.result()
 
 
-def _lane(b: Emitter) -> Value:
+def _mark_of(call: Call) -> Mark:
+    """From OpenCL C 2.0 on, the old fences have an order, within the work-group."""
+    if call.name == "sub_group_barrier":
+        return Mark(Purpose.SUB_GROUP_BARRIER)
+    if call.name in _FENCES and call.options.standard >= "CL2.0":
+        return order_mark(Purpose.FENCE, _FENCES[call.name], Scope.WORK_GROUP)
+    return Mark(Purpose.FENCE)
+
+
+def lane_id(b: Emitter) -> Value:
     return b.op(Opcode.SIMD_ID, _UINT)
 
 
-def _width(b: Emitter) -> Value:
+def simd_width(b: Emitter) -> Value:
     return b.op(Opcode.SIMD_SIZE, _UINT)
 
 
 def _in_threads(b: Emitter, work_items: Value) -> Value:
-    return b.op(Opcode.SHR, _UINT, work_items, b.op(Opcode.FBL, _UINT, _width(b)))
+    return b.op(Opcode.SHR, _UINT, work_items, b.op(Opcode.FBL, _UINT, simd_width(b)))
 
 
 @WORK_ITEMS.of("get_sub_group_local_id")
 def _local_id(call: Call) -> Datum:
-    return call.result(_lane(call.b))
+    return call.result(lane_id(call.b))
 
 
 @WORK_ITEMS.of("get_max_sub_group_size")
 def _largest_size(call: Call) -> Datum:
-    return call.result(_width(call.b))
+    return call.result(simd_width(call.b))
+
+
+def sub_group_id(b: Emitter) -> Value:
+    """Work-items fill the threads in the order of their ids."""
+    return _in_threads(b, _position_in_group(b))
+
+
+def sub_group_count(b: Emitter, sizes: str = "local_size") -> Value:
+    last = _in_threads(b, b.op(Opcode.ADD, _UINT, _group_size(b, sizes), -1))
+    return b.op(Opcode.ADD, _UINT, last, 1)
+
+
+def sub_group_size(b: Emitter) -> Value:
+    """The last thread of a group may not be full."""
+    first = b.op(Opcode.SUB, _UINT, _position_in_group(b), lane_id(b))
+    left = b.op(Opcode.SUB, _UINT, _group_size(b), first)
+    return b.op(Opcode.MIN, _UINT, left, simd_width(b))
 
 
 @WORK_ITEMS.of("get_sub_group_id")
 def _id(call: Call) -> Datum:
-    """Work-items fill the threads in the order of their ids."""
-    return call.result(_in_threads(call.b, _position_in_group(call.b)))
+    return call.result(sub_group_id(call.b))
 
 
-@WORK_ITEMS.of("get_num_sub_groups", "get_enqueued_num_sub_groups")
+@WORK_ITEMS.of("get_num_sub_groups")
 def _count(call: Call) -> Datum:
-    b = call.b
-    last = _in_threads(b, b.op(Opcode.ADD, _UINT, _group_size(b), -1))
-    return call.result(b.op(Opcode.ADD, _UINT, last, 1))
+    return call.result(sub_group_count(call.b))
+
+
+@WORK_ITEMS.of("get_enqueued_num_sub_groups")
+def _enqueued_count(call: Call) -> Datum:
+    return call.result(sub_group_count(call.b, _enqueued_sizes(call)))
 
 
 @WORK_ITEMS.of("get_sub_group_size")
 def _size(call: Call) -> Datum:
-    """The last thread of a group may not be full."""
-    b = call.b
-    first = b.op(Opcode.SUB, _UINT, _position_in_group(b), _lane(b))
-    left = b.op(Opcode.SUB, _UINT, _group_size(b), first)
-    return call.result(b.op(Opcode.MIN, _UINT, left, _width(b)))
-
-
-@WORK_ITEMS.of(*_COLLECTIVES)
-def _collective(call: Call) -> Datum:
-    b = call.b
-    type = call.scalar()
-    wide = Type.FLOAT if type is Type.HALF else type
-    result = b.op(_COLLECTIVES[call.name], wide, b.convert(wide, type, call.value(0)))
-    return call.result(b.convert(type, wide, result))
-
-
-@WORK_ITEMS.of("sub_group_any", "sub_group_all")
-def _vote(call: Call) -> Datum:
-    b = call.b
-    opcode = Opcode.REDUCE_MAX if call.name.endswith("any") else Opcode.REDUCE_MIN
-    return call.result(b.op(opcode, _UINT, b.op(Opcode.MIN, _UINT, call.value(0), 1)))
-
-
-def _from_lane(b: Emitter, value: Value, lane: Value) -> Value:
-    """Lanes exchange dwords. The lane's number wraps at the SIMD width."""
-    if value.family is Family.QWORD:
-        return b.join([_from_lane(b, half, lane) for half in b.split(value, Family.DWORD)])
-    moved = b.op(Opcode.SIMD_SHUFFLE, _UINT, b.resize(value, Family.DWORD), lane)
-    return b.resize(moved, value.family)
-
-
-@WORK_ITEMS.of("sub_group_broadcast", "intel_sub_group_shuffle", "intel_sub_group_shuffle_xor")
-def _shuffle(call: Call) -> Datum:
-    b = call.b
-    lane = call.value(1)
-    if call.name.endswith("xor"):
-        lane = b.op(Opcode.XOR, _UINT, _lane(b), lane)
-    return call.result(*(_from_lane(b, x, lane) for x in call.arguments[0].datum().leaves))
-
-
-@WORK_ITEMS.of("intel_sub_group_shuffle_down", "intel_sub_group_shuffle_up")
-def _slide(call: Call) -> Datum:
-    """A lane past either end of the current values reads from the next or the previous ones."""
-    b = call.b
-    current, beyond, distance = call.data()
-    opcode = Opcode.ADD
-    if call.name.endswith("up"):
-        current, beyond = beyond, current
-        opcode = Opcode.SUB
-    lane = b.op(opcode, Type.INT32, _lane(b), distance.value)
-    is_inside = b.op(Opcode.LT, _UINT, lane, _width(b))
-
-    def slid(*values: Value) -> Value:
-        both = (_from_lane(b, value, lane) for value in values)
-        return b.op(Opcode.SEL, integer(values[0].family), is_inside, *both)
-
-    return call.result(*map(slid, current.leaves, beyond.leaves))
+    return call.result(sub_group_size(call.b))
 
 
 def _block_places(call: Call, count: int) -> list[memory.MemoryRef]:
     """In a block the lanes' first dwords come first, then their second ones, and so on."""
     b = call.b
     size = call.scalar().family.size
-    places = [replace(call.arguments[0].place(), alignment=size).moved(b, _lane(b), size)]
+    places = [replace(call.arguments[0].place(), alignment=size).moved(b, lane_id(b), size)]
     while len(places) < count:
-        places.append(places[-1].moved(b, _width(b), size))
+        places.append(places[-1].moved(b, simd_width(b), size))
     return places
 
 

@@ -8,7 +8,7 @@ from backend.base.errors import UnsupportedError
 from backend.frontend.llvm import types
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.translate import memory
-from backend.frontend.translate.datum import Datum
+from backend.frontend.translate.datum import FLOAT_TYPES, Datum
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.storage import Storage
 from backend.ir.instruction import Access, Instruction, Space, Sync
@@ -33,6 +33,7 @@ OPERATIONS = {
     "umin": AtomicOperation.UNSIGNED_MIN,
     "umax": AtomicOperation.UNSIGNED_MAX,
 }
+_IN_LOOPS = {"fadd": Opcode.ADD, "fsub": Opcode.SUB, "fmin": Opcode.MIN, "fmax": Opcode.MAX}
 _AS_ARITHMETIC = {
     AtomicOperation.ADD: (Opcode.ADD, Type.INT64),
     AtomicOperation.INCREMENT: (Opcode.ADD, Type.INT64),
@@ -53,17 +54,42 @@ _TAKEN = Constant(1, Family.DWORD)
 def translate_atomic(
     b: Emitter, storage: Storage, s: Statement, place: memory.MemoryRef, data: Sequence[Datum]
 ) -> Datum:
-    """LLVM's own `atomicrmw` and `cmpxchg`."""
-    name = s.opcode if s.opcode == "cmpxchg" else s.keywords[-1]
-    type = data[0].type
-    if name not in OPERATIONS or not isinstance(type, types.Scalar) or type.bits not in (32, 64):
+    """LLVM's own `atomicrmw`, `cmpxchg`, `load atomic` and `store atomic`, without the fences."""
+    name = s.keywords[-1] if s.opcode == "atomicrmw" else s.opcode
+    type = data[0].type if data else s.type
+    is_known = name in (*OPERATIONS, *_IN_LOOPS, "load", "store")
+    if not (is_known and isinstance(type, types.Scalar) and type.bits in (32, 64)):
         raise UnsupportedError(f"an atomic {name} of {8 * type.size} bits is not supported")
+    family = Family(type.bits)
     values = [datum.value for datum in data]
-    old = atomic(b, storage, OPERATIONS[name], Family(type.bits), place, values)
-    if s.opcode == "atomicrmw":
-        return Datum(type, (old,))
-    succeeded = b.op(Opcode.EQ, integer(old.family), old, values[0])
+    if name == "load":
+        return Datum(type, (load(b, storage, family, place),))
+    if name != "cmpxchg":
+        return Datum(type, (update(b, storage, name.replace("store", "xchg"), place, *values),))
+    old = atomic(b, storage, OPERATIONS[name], family, place, values)
+    succeeded = b.op(Opcode.EQ, integer(family), old, values[0])
     return Datum(types.Struct((type, types.BOOL)), (old, succeeded))
+
+
+def load(b: Emitter, storage: Storage, family: Family, place: memory.MemoryRef) -> Value:
+    """A plain read may come from a cache that has not seen another thread's write."""
+    return atomic(b, storage, AtomicOperation.OR, family, place, [Constant(0, family)])
+
+
+def update(b: Emitter, storage: Storage, name: str, place: memory.MemoryRef, value: Value) -> Value:
+    """Returns the old value. Arithmetic on floats tries a compare-exchange until it succeeds."""
+    family = value.family
+    if name in OPERATIONS:
+        return atomic(b, storage, OPERATIONS[name], family, place, [value])
+    attempt = b.new_block([integer(family)])
+    done = b.new_block()
+    b.jump(attempt, [load(b, storage, family, place)])
+    (expected,) = b.enter(attempt)
+    wanted = b.op(_IN_LOOPS[name], FLOAT_TYPES[family], expected, value)
+    old = atomic(b, storage, AtomicOperation.COMPARE_EXCHANGE, family, place, [expected, wanted])
+    b.branch(b.op(Opcode.EQ, integer(family), old, expected), (done, ()), (attempt, [old]))
+    b.enter(done)
+    return old
 
 
 def atomic(
@@ -75,6 +101,10 @@ def atomic(
     data: Sequence[Value],
 ) -> Value:
     """Returns the old value. A compare-exchange takes the expected value first."""
+    if place.may_be_local:
+        return memory.in_either_space(
+            b, place, lambda at: (atomic(b, storage, operation, family, at, data),)
+        )[0]
     if family is Family.QWORD and place.space is Space.LOCAL:
         outer = b.builtin
         b.builtin = b.builtin or ATOMIC_UNDER_LOCK

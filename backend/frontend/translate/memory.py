@@ -9,6 +9,7 @@ from backend.base.marks import Mark, Purpose
 from backend.frontend.llvm import types
 from backend.frontend.translate.datum import Datum, Leaf, Leaves, leaves_of, repack
 from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.spaces import Spaces, is_local
 from backend.ir.function import Input
 from backend.ir.instruction import MAX_COMPONENTS, Access, Instruction, Space
 from backend.ir.opcodes import Opcode
@@ -24,6 +25,21 @@ class MemoryRef:
     space: Space
     alignment: int = 1
     volatile: bool = False
+    may_be_local: bool = False  # instead; each lane's pointer then tells
+
+    @staticmethod
+    def within(pointer: Value, spaces: Spaces, alignment: int, volatile: bool) -> "MemoryRef":
+        """For a pointer into any of these spaces."""
+        others = spaces - {Space.LOCAL}
+        if len(others) > 1:
+            space = Space.GENERIC
+        else:
+            (space,) = others or spaces or {Space.GLOBAL}
+        return MemoryRef(pointer, space, alignment, volatile, bool(others) and others != spaces)
+
+    @property
+    def spaces(self) -> Spaces:
+        return frozenset((*self.space.parts, *[Space.LOCAL] * self.may_be_local))
 
     def moved(self, b: Emitter, offset: Value | int, stride: int = 1) -> "MemoryRef":
         """`offset` counts units of `stride` bytes."""
@@ -43,6 +59,22 @@ class ArgumentPlace:
     parameter: int
     name: str
     offset: int = 0
+
+
+def in_either_space(b: Emitter, place: MemoryRef, access: Callable[[MemoryRef], Leaves]) -> Leaves:
+    """Makes the access in one branch for the lanes that point to local memory, and in another."""
+    if not place.may_be_local:
+        return access(place)
+    local = b.new_block()
+    other = b.new_block()
+    after = b.new_block()
+    b.branch(is_local(b, place.pointer), (local, ()), (other, ()))
+    for block, space in ((local, Space.LOCAL), (other, place.space)):
+        b.enter(block)
+        results = access(replace(place, space=space, may_be_local=False))
+        b.jump(after, results)
+    b.add_parameters(after, [integer(each.family) for each in results])
+    return b.enter(after)
 
 
 def _alignment_at(alignment: int, offset: int) -> int:
@@ -102,8 +134,10 @@ def load(b: Emitter, place: MemoryRef | ArgumentPlace, type: types.Type) -> Datu
     leaves = leaves_of(type)
     if isinstance(place, MemoryRef):
         chunks = _chunks(leaves)
-        groups = _messages(chunks, place.alignment)
-        values = tuple(value for group in groups for value in _access(b, place, group))
+        groups = list(_messages(chunks, place.alignment))
+        values = in_either_space(
+            b, place, lambda at: tuple(x for group in groups for x in _access(b, at, group))
+        )
     else:
         chunks = _chunks(leaves, aligned_from=place.offset)
         values = tuple(argument_part(b, place, chunk) for chunk in chunks)
@@ -119,9 +153,15 @@ def argument_part(b: Emitter, place: ArgumentPlace, part: Leaf) -> Value:
 def store(b: Emitter, place: MemoryRef, datum: Datum) -> None:
     leaves = leaves_of(datum.type)
     chunks = _chunks(leaves)
-    values = iter(repack(b, datum.leaves, leaves, chunks))
-    for group in _messages(chunks, place.alignment):
-        _access(b, place, group, tuple(itertools.islice(values, len(group))))
+    values = repack(b, datum.leaves, leaves, chunks)
+
+    def write(at: MemoryRef) -> Leaves:
+        remaining = iter(values)
+        for group in _messages(chunks, at.alignment):
+            _access(b, at, group, tuple(itertools.islice(remaining, len(group))))
+        return ()
+
+    in_either_space(b, place, write)
 
 
 def _raw(size: int) -> types.Type:

@@ -25,6 +25,7 @@ from backend.ir.values import FALSE, Constant, Value
 _INT = types.Integer(32)
 _LONG = types.Integer(64)
 _ZERO = Constant(0, Family.DWORD)
+_PLAIN_FENCE = Mark(Purpose.FENCE)
 _NOWHERE = MemoryRef(Constant(0, Family.QWORD), Space.GLOBAL)
 
 # By the start of a callee's name: the position of each pointer, and whether the call writes there.
@@ -32,6 +33,7 @@ _POINTERS_OF_CALLS = {
     "llvm.memcpy": {0: True, 1: False},
     "llvm.memmove": {0: True, 1: False},
     "llvm.memset": {0: True},
+    "atomic_load": {0: False},
     "atom": {0: True},
     "vload": {1: False},
     "vstore": {2: True},
@@ -62,9 +64,8 @@ class Probes:
     def declaration(self, pointer: Value, size: int) -> None:
         self._probe(Mark(Purpose.DECLARATION, size), _ZERO, MemoryRef(pointer, Space.PRIVATE))
 
-    def synchronise(self, sync: Sync, flags: Value, is_sub_group_barrier: bool = False) -> None:
-        purpose = Purpose.SUB_GROUP_BARRIER if is_sub_group_barrier else Purpose.FENCE
-        self._probe(Mark(purpose), flags)
+    def synchronise(self, sync: Sync, flags: Value, mark: Mark = _PLAIN_FENCE) -> None:
+        self._probe(mark, flags)
         with self._b.marking(Mark(Purpose.SYNC)):
             self._b.synchronise(sync)
 

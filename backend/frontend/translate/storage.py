@@ -1,6 +1,6 @@
 """Where variables, tables and strings live, and what LLVM's instructions tell of a pointer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from backend.abi.interface import (
     LOCAL_TAG_SHIFT,
@@ -24,27 +24,16 @@ from backend.frontend.llvm.syntax import Definition, Operand, Statement, Variabl
 from backend.frontend.translate.datum import Datum, from_bits
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.operations import split_offset
+from backend.frontend.translate.spaces import LOCAL_BASE
 from backend.ir.function import Input, ThreadInput
-from backend.ir.instruction import Instruction, Space
+from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
 
-# A local pointer is its offset plus this, so that the first variable's is not null.
-LOCAL_BASE = 1 << 32
 LOCAL_SPACE = 3
 STACK_POINTER = "stack"  # the register that points to a work-item's private memory
 LOCAL_ARGUMENTS = "local_arguments"  # the register that points past our own local variables
-
-SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL}
-_POINTER_OPERANDS = {
-    "getelementptr": slice(1),
-    "addrspacecast": slice(1),
-    "bitcast": slice(1),
-    "freeze": slice(1),
-    "select": slice(1, None),
-    "phi": slice(None),
-}
 
 
 class Arena:
@@ -73,6 +62,7 @@ class Arena:
 class Storage:
     def __init__(self, b: Emitter, tags_pointers: bool = False) -> None:
         self._b = b
+        self._tags_pointers = tags_pointers
         self.variables: list[StoredVariable] = []
         self.allocations: list[StoredVariable] = []  # also those that the source does not declare
         self._local_tags = iter(LOCAL_TAGS if tags_pointers else ())
@@ -87,12 +77,25 @@ class Storage:
         self.printf_calls: dict[tuple[bytes, Location | None], PrintfCall] = {}
         self._stack = Register(STACK_POINTER, Family.QWORD)
         self._local_arguments = Register(LOCAL_ARGUMENTS, Family.QWORD)
+        self._private_start = Register("private_start", Family.QWORD)
+        self._private_reach = Register("private_reach", Family.QWORD)
+        self._tests_private = False
         self.atomic_lock: Value | None = None
+        self.thread_slots: Value | None = None  # of the work-group functions
 
     def private_pointer(self, size: int, alignment: int, declared: Declaration | None) -> Value:
         offset = self.private.allocate(max(size, 1), alignment)
         offset = self._record(Residence.PRIVATE, offset, size, declared)
         return self._b.op(Opcode.ADD, Type.POINTER, self._stack, offset)
+
+    def is_private(self, pointer: Value) -> Value:
+        """Whether it points into the work-item's own memory, or just past it."""
+        b = self._b
+        self._tests_private = True
+        distance = b.op(Opcode.SUB, Type.INT64, pointer, self._private_start)
+        if self._tags_pointers:
+            distance = b.op(Opcode.AND, Type.INT64, distance, (1 << WIDE_TAG_SHIFT) - 1)
+        return b.op(Opcode.LT, Type.UINT64, distance, self._private_reach)
 
     def local_pointer(self, size: int, alignment: int) -> Value:
         offset = self._record(Residence.LOCAL, self.local.allocate(size, alignment), size, None)
@@ -201,7 +204,7 @@ class Storage:
         return dict.fromkeys(sorted(self._segments_used), data)
 
     def emit_setup(self) -> None:
-        """The two pointers that depend on how much was allocated in all."""
+        """The values that depend on how much was allocated in all."""
         b = self._b
         start = Constant(LOCAL_BASE + self.local.size, Family.QWORD)
         b.define(self._local_arguments, Type.POINTER, start)
@@ -213,6 +216,11 @@ class Storage:
         offset = b.resize(b.op(Opcode.MUL, Type.INT32, lane, self.private.size), Family.QWORD)
         base = b.input(Input(PayloadKind.PRIVATE_BASE), Family.QWORD, "private_base")
         b.define(self._stack, Type.POINTER, b.op(Opcode.ADD, Type.POINTER, base, offset))
+        if self._tests_private:
+            size = self.private.size
+            nothing = Constant(0, Family.QWORD)
+            b.define(self._private_start, Type.POINTER, self._stack if size else nothing)
+            b.define(self._private_reach, Type.INT64, Constant(size and size + 1, Family.QWORD))
 
 
 def _initialised(variable: Variable) -> Declaration | None:
@@ -235,32 +243,6 @@ def _scalars(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
             yield from _scalars(member, offset + bits // 8)
     else:
         yield offset, operand
-
-
-def space_of(
-    pointer: Operand, statements: Mapping[str, Statement], arguments: Mapping[str, Space]
-) -> Space:
-    """A generic pointer is traced back to the pointers that it was made from."""
-    spaces: set[Space | None] = set()
-    pending = [pointer]
-    seen = set()
-    while pending:
-        type, value = pending.pop()
-        if isinstance(type, types.Pointer) and type.space in SPACES:
-            spaces.add(SPACES[type.space])
-        elif isinstance(value, str) and value in arguments:
-            spaces.add(arguments[value])
-        elif value != 0 and value not in seen:
-            seen.add(value)
-            writer = statements.get(value) if isinstance(value, str) else value
-            if isinstance(writer, Statement) and writer.opcode in _POINTER_OPERANDS:
-                pending += writer.operands[_POINTER_OPERANDS[writer.opcode]]
-            else:
-                spaces.add(None)
-    if None in spaces or (Space.LOCAL in spaces and len(spaces) > 1):
-        raise UnsupportedError("a generic pointer is supported only if its address space is known")
-    # One kind of message reaches all spaces but the local one.
-    return (spaces.pop() if len(spaces) == 1 else None) or Space.GLOBAL
 
 
 def fixed_reads(function: Definition, argument: str) -> dict[str, int] | None:

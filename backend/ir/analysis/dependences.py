@@ -15,7 +15,7 @@ def spaces_touched(i: Instruction) -> tuple[Space, ...]:
     """Two instructions that touch the same space keep their order, unless neither has an effect."""
     if i.opcode is Opcode.SYNC:
         return _WRITABLE
-    return (i.access.space,) if i.access else ()
+    return i.access.space.parts if i.access else ()
 
 
 def may_run_early(i: Instruction) -> bool:

@@ -140,7 +140,8 @@ class _Merging:
         growing: dict[Space, dict[Hashable, tuple[list[_Part], list[_Part]]]] = {}
         for position, i in enumerate(block.instructions):
             access = i.access
-            if access is None or access.volatile or access.operation or access.is_mixed:
+            is_unsure = access is not None and (access.is_mixed or access.space is Space.GENERIC)
+            if access is None or access.volatile or access.operation or is_unsure:
                 for space in spaces_touched(i):
                     growing.pop(space, None)
                 continue

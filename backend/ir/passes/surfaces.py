@@ -105,6 +105,8 @@ class _Assignment:
     def _why_a64(self, i: Instruction, access: Access) -> str:
         if access.space is Space.PRIVATE:
             return "private memory"
+        if access.space is Space.GENERIC:
+            return "a generic pointer, to global or private memory"
         origins = self._origins[i.address]
         if ANYWHERE not in origins and origins:
             names = " or ".join(self._function.parameters[index].name for index in sorted(origins))
