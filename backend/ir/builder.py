@@ -147,6 +147,9 @@ class Rewriter(Builder):
         """What the rule at work adds from now on gets the name of this pass, and this reason."""
         self._active[-1] = name, self._active[-1][1], reason
 
+    def writer(self, value: Register) -> Instruction | None:
+        return self._definitions.get(value)
+
     def definition(self, value: Value, *opcodes: Opcode) -> Instruction | None:
         """The instruction that wrote the value, if it has one of these opcodes."""
         found = self._definitions.get(value) if isinstance(value, Register) else None

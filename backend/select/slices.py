@@ -15,7 +15,7 @@ from backend.abi.signature import ParameterKind
 from backend.ir import types as ir_types
 from backend.ir.function import Block, Function, Input, ThreadInput
 from backend.ir.instruction import Access, Instruction, Sync
-from backend.ir.opcodes import BINARY, Opcode
+from backend.ir.opcodes import BINARY, LOGIC, Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
@@ -27,6 +27,7 @@ from backend.isa.types import Type
 
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
 
+_WRITING_WITH_STRIDES = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.SHL, Opcode.SHR, Opcode.ASR}
 _POINTER = (8, 8)  # size and alignment
 _DWORD = (4, 4)
 _TRIPLE = (12, 4)
@@ -148,6 +149,8 @@ class RegisterSlices:
                     self._place_uniform_operands(instruction, instruction.access, local)
         for block in function.blocks:
             self._place_parts(block)
+        if not function.target.has_all_qword_operations:
+            self._place_halves(function)
 
     def lanes(self, register: Register) -> int:
         return 1 if register in self._uniforms else self._simd
@@ -244,6 +247,21 @@ class RegisterSlices:
                     # To an integer, it writes at the start of that dword, or a byte one higher.
                     if maker and (offset < 2 or not maker.source_type or maker.type.is_float):
                         self._slices[maker.dst] = whole.moved(offset)
+
+    def _place_halves(self, function: Function) -> None:
+        """A half that only a join reads is computed in its place in the qword."""
+        reads = Counter(r for i in function.instructions() for r in i.registers_read())
+        for block in function.blocks:
+            movable: set[Value] = set()
+            for i in block.instructions:
+                if i.opcode in _WRITING_WITH_STRIDES and i.type.is_integer:
+                    is_alone = reads[i.dst] == self._writes[i.dst] == 1
+                    if is_alone and self._is_unplaced(i.dst) and self.lanes(i.dst) > 1:
+                        movable.add(i.dst)
+                elif i.opcode is Opcode.BITCAST and i.dst.family is Family.QWORD:
+                    for index, half in enumerate(i.sources if self._writes[i.dst] == 1 else ()):
+                        if isinstance(half, Register) and half in movable:
+                            self._slices[half] = self[i.dst].moved(index * half.family.size)
 
 
 def _scalar_alignments(function: Function) -> dict[Register, int]:

@@ -75,6 +75,9 @@ def operand_pairs():
     """What makes the operands, and their names. Rules look for constants and extensions."""
     extensions = "CVT.int64.int32 %ts %a0\nCVT.int64.int32 %tt %b0\n"
     extensions += "CVT.uint64.uint32 %tu %a0\nCVT.uint64.uint32 %tv %b0\n"
+    for bits in (16, 17, 31):
+        short = f"SHR.uint32 %tx %a0 {32 - bits}\nAND.int32 %ty %b0 {(1 << bits) - 1}\n"
+        yield f"{short}CVT.int64.int32 %ts %tx\nCVT.int64.int32 %tt %ty\n", "%ts %tt"
     yield "", "%a %b"
     yield "", "%a %a"
     for names in ("%ts %tt", "%tu %tv", "%ts %tv", "%a %tt", "%tu %b", "%ts -7", "%tu 5"):

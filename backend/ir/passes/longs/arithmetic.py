@@ -11,6 +11,7 @@ from backend.ir.builder import Rewriter, Rule, Rules
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import LOGIC, MIRRORED, Opcode
 from backend.ir.passes.identities import IDENTITIES, resizes
+from backend.ir.passes.longs.lengths import bit_length
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import FALSE, TRUE, Constant, Value, constant
 from backend.isa.targets import Target
@@ -73,13 +74,15 @@ def _extended(b: Rewriter, value: Value, type: Type) -> Halves:
 
 
 def _sign_of(b: Rewriter, value: Value) -> Value:
-    return b.op(Opcode.ASR, Type.INT32, value, 31)
+    return ZERO if bit_length(b, value) < 32 else b.op(Opcode.ASR, Type.INT32, value, 31)
 
 
 def _is_signed_dword(b: Rewriter, x: Halves) -> bool:
     """Whether the high half only repeats the sign of the low one."""
     if isinstance(x.low, Constant):
         return x.high == constant(x.low.signed >> 31, Type.INT32)
+    if x.high == ZERO:
+        return bit_length(b, x.low) < 32
     sign = b.definition(x.high, Opcode.ASR)
     return sign is not None and sign.sources == (x.low, constant(31, Type.INT32))
 
@@ -138,8 +141,9 @@ def add_with_carry(b: Rewriter, i: Instruction) -> Value:
     x, y = (halves(b, source) for source in i.sources)
     low = _sum(b, x.low, y.low)
     because(b, "addition", "the carry is found by comparing: a sum that wrapped is below its terms")
-    term = x.low if isinstance(x.low, Constant) else y.low
-    carries = _compared(b, Opcode.LT, Type.UINT32, low, term)
+    term = y.low if isinstance(y.low, Constant) else x.low
+    can_wrap = ZERO not in (x.low, y.low) and max(bit_length(b, x.low), bit_length(b, y.low)) == 32
+    carries = _compared(b, Opcode.LT, Type.UINT32, low, term) if can_wrap else FALSE
     because(b, "addition", "the high halves are added with the carry of the low ones")
     return b.join((low, _sum(b, x.high, y.high, b.resize(carries, Family.DWORD))))
 
@@ -162,9 +166,10 @@ def multiply(b: Rewriter, i: Instruction) -> Value:
     x, y = (halves(b, source) for source in i.sources)
     low = b.op(Opcode.MUL, Type.INT32, x.low, y.low)
     because(b, "product", "its high half starts as the top of the low halves' product")
-    if _is_signed_dword(b, x) and _is_signed_dword(b, y):
+    if (x.high, y.high) != (ZERO, ZERO) and _is_signed_dword(b, x) and _is_signed_dword(b, y):
         return b.join((low, b.op(Opcode.MUL_HI, Type.INT32, x.low, y.low)))
-    top = ZERO if ZERO in (x.low, y.low) else b.op(Opcode.MUL_HI, Type.UINT32, x.low, y.low)
+    fits = bit_length(b, x.low) + bit_length(b, y.low) <= 32
+    top = ZERO if fits else b.op(Opcode.MUL_HI, Type.UINT32, x.low, y.low)
     because(b, "product", "each high half times the other low half adds to its high half")
     first = b.op(Opcode.MUL, Type.INT32, x.high, y.low)
     second = b.op(Opcode.MUL, Type.INT32, x.low, y.high)
@@ -251,7 +256,8 @@ class _Shift(NamedTuple):
 
 def _shifted(b: Rewriter, opcode: Opcode, value: Value, count: Value | int) -> Value:
     type = integer(Family.DWORD, signed=opcode is not Opcode.SHR)
-    return ZERO if value == ZERO else b.op(opcode, type, value, count)
+    is_emptied = opcode is Opcode.SHR and isinstance(count, int) and bit_length(b, value) <= count
+    return ZERO if value == ZERO or is_emptied else b.op(opcode, type, value, count)
 
 
 @splitting(Opcode.SHL, Opcode.SHR, Opcode.ASR)
@@ -269,7 +275,7 @@ def shift(b: Rewriter, i: Instruction) -> Value:
         because(b, "shift", "one half moves to the place of the other")
         return both.joined(b, both.filling(b), _shifted(b, i.opcode, both.giving, places - 32))
     giving = _shifted(b, i.opcode, both.giving, places)
-    if i.opcode is Opcode.SHL and _is_signed_dword(b, x):
+    if i.opcode is Opcode.SHL and x.high != ZERO and _is_signed_dword(b, x):
         return both.joined(b, giving, _shifted(b, Opcode.ASR, x.low, 32 - places))
     crossing = _shifted(b, both.backwards, both.giving, 32 - places)
     return both.joined(b, giving, b.op(Opcode.OR, Type.INT32, both.of_taking(b, places), crossing))

@@ -7,6 +7,7 @@ from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
+from backend.ir.passes.longs.addresses import with_one_carry_each
 from backend.ir.passes.longs.arithmetic import BY_HALVES, SPLIT_LONGS, must_split
 from backend.ir.passes.longs.conversions import CONVERSIONS
 from backend.ir.passes.longs.lanes import ACROSS_LANES
@@ -29,6 +30,8 @@ def split_longs(function: Function) -> Function:
     """
     if not any(must_split(function.target, i) for i in function.instructions()):
         return function
+    if not function.target.has_qwords:
+        function = with_one_carry_each(function)
     function = Rewriter(_with_split_phis(function), _RULES).rewrite()
     function = replace(function, halves=_halves_of_joins(function))
     # Neighbouring addresses and extensions share halves, and a half may decide a branch.
