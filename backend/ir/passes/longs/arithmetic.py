@@ -141,7 +141,8 @@ def add_with_carry(b: Rewriter, i: Instruction) -> Value:
     x, y = (halves(b, source) for source in i.sources)
     low = _sum(b, x.low, y.low)
     because(b, "addition", "the carry is found by comparing: a sum that wrapped is below its terms")
-    term = y.low if isinstance(y.low, Constant) else x.low
+    # Either term serves. A phi that is read after its update would need a copy.
+    term = y.low if isinstance(y.low, Constant) or b.definition(x.low, Opcode.PHI) else x.low
     can_wrap = ZERO not in (x.low, y.low) and max(bit_length(b, x.low), bit_length(b, y.low)) == 32
     carries = _compared(b, Opcode.LT, Type.UINT32, low, term) if can_wrap else FALSE
     because(b, "addition", "the high halves are added with the carry of the low ones")
