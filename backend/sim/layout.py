@@ -173,13 +173,27 @@ MICRO_OP = record(
     table=("i4", LANES),  # a constant or an offset for each lane
 )
 
+
 # The start of a thread's state. See `ThreadLayout` for what follows.
+class Fusion(IntEnum):
+    """Where a thread with no running lane goes on with its fused partner, and runs `(W)` code.
+
+    The partner is imagined. It needs both ways at each branch, and one more round of each loop.
+    """
+
+    NONE = 0
+    NESTED = 1  # as Intel's compiler assumes: once a branch inside another leaves it no lane
+    EVERYWHERE = 2  # as Mesa assumes
+
+
 THREAD = record(
     state="i8",
     instruction="i8",  # the next to run
     mask="i8",  # the execution mask; also read as ce0
     dispatch_mask="i8",
     call_mask="i8",  # the channels that have yet to return from the current subroutine
+    is_dragged="i8",  # no lane runs, but it goes where the thread that it is fused with goes
+    extra_round="i8",  # past the end of the loop that it is dragged around once more, or 0
     barrier_id="i8",
     scratch_region="i8",
     always="i4",  # all ones: the predicate of a micro-op that has none
@@ -259,6 +273,7 @@ MACHINE = record(
     faults="i8",
     ignored_faults="i8",  # a bit for each kind
     has_local_tags="i8",
+    fusion="i8",
     shares_memory="i8",  # other threads of the host run other groups meanwhile
     observer="i8",  # 0 if there is none
     observe="i8",  # the address of its code

@@ -79,6 +79,7 @@ class Machine:
         """A machine that can run other groups of the dispatch, on another thread of the host."""
         clone = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
         clone._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
+        clone._set(fusion=self.fields["fusion"])
         return clone
 
     @property

@@ -20,7 +20,7 @@ from backend.sim.control import (
 )
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import bare_dispatch, kernel_dispatch
-from backend.sim.layout import Status
+from backend.sim.layout import Fusion, Status
 from backend.sim.machine import Machine
 from backend.sim.observer import Observer, Profile, RaceCells, enforce_access_modes, track_undefined
 from backend.sim.parallel import Slicer, finish_together, host_threads, worker_count
@@ -91,6 +91,7 @@ def run_dispatch(
     checks: Collection[str] = USUAL_CHECKS,
     profile: bool = False,
     threads: int | None = None,
+    fusion: Fusion = Fusion.NONE,
 ) -> Outcome:
     """`threads` is the most that the host may use for it."""
     is_for_checks = executable.interface is not None and executable.interface.tags_pointers
@@ -101,6 +102,7 @@ def run_dispatch(
     cells = None
     observer = None
     machine.fields["ignored_faults"] = faults_outside(checks)
+    machine.fields["fusion"] = fusion
     if is_observed:
         observer = Observer(machine)
         cells = RaceCells(observer) if DATA_RACE in checks else None

@@ -10,6 +10,7 @@ from functools import partial
 import click
 import pytest
 
+from backend.sim.layout import Fusion
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
 from tests.piglit.corpus import chosen_programs, needs_doubles
 from tests.piglit.ocloc import NotBuiltError
@@ -24,6 +25,11 @@ _SHOWN_CAUSES = 15
 @click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), default="gbetui")
 @target_option
 @click.option("--newer", is_flag=True, help="Use the fetched ocloc where Debian 12's would do.")
+@click.option(
+    "--fusion",
+    type=click.Choice(Fusion, case_sensitive=False),
+    help="For ocloc: run again with fused EUs. Our own code always is, with `everywhere`.",
+)
 @click.option("--simd", type=click.Choice([8, 16, 32]), help="The width, for gbetui.")
 @click.option(
     "--stage",
@@ -34,7 +40,7 @@ _SHOWN_CAUSES = 15
 @click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
 @click.option("--verbose", "-v", is_flag=True, help="Show all of a file's problems.")
 @click.argument("filters", nargs=-1)
-def main(compiler, targets, newer, simd, stage, every, verbose, filters):
+def main(compiler, targets, newer, fusion, simd, stage, every, verbose, filters):
     """Run the files whose path contains one of the FILTERS, or all of them.
 
     PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
@@ -42,11 +48,12 @@ def main(compiler, targets, newer, simd, stage, every, verbose, filters):
     """
     if compiler == "ocloc" and (simd or stage != "binary"):
         raise click.UsageError("--simd and --stage are for --compiler gbetui")
-    if compiler == "gbetui" and newer:
-        raise click.UsageError("--newer is for --compiler ocloc")
+    if compiler == "gbetui" and (newer or fusion):
+        raise click.UsageError("--newer and --fusion are for --compiler ocloc")
     require_width(targets, simd)
     ours = partial(compile_with_gbetui, simd=simd, stage=stage)
-    compile = partial(compile_with_ocloc, newer=newer) if compiler == "ocloc" else ours
+    intels = partial(compile_with_ocloc, newer=newer, fusion=fusion or Fusion.NONE)
+    compile = intels if compiler == "ocloc" else ours
     programs = chosen_programs(filters)[::every]
     try:
         passed = [_run_target(target, programs, compile, verbose) for target in targets]

@@ -9,19 +9,21 @@ from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
 from backend.isa.rules import check_code
 from backend.isa.targets import GEN9
+from backend.sim.layout import Fusion
 from tests.piglit.ocloc import ocloc_zebin
 
 
 class Kernel(NamedTuple):
     executable: Executable | None
     problems: tuple[str, ...] = ()  # why there is no code, or the rules that it breaks
+    fusion: Fusion = Fusion.NONE  # it must also be right in this mode, on fused EUs
 
 
-def compile_with_ocloc(program, target=GEN9, newer=False):
+def compile_with_ocloc(program, target=GEN9, newer=False, fusion=Fusion.NONE):
     return {
         kernel.name: Kernel(None, (str(kernel.unrunnable),))
         if kernel.unrunnable
-        else Kernel(kernel.executable)
+        else Kernel(kernel.executable, fusion=fusion)
         for kernel in read_binary(ocloc_zebin(program, target, newer), program.path.name)
     }
 
@@ -50,7 +52,8 @@ def _our_kernel(build, stage):
     problems = tuple(f"{each.rule}: {each.message}, line {each.line}" for each in findings)
     try:
         plan = Planner(build, build.allocated).plan
-        return Kernel(replace(through_bytes(build.allocated), plan_checks=plan), problems)
+        executable = replace(through_bytes(build.allocated), plan_checks=plan)
+        return Kernel(executable, problems, Fusion.EVERYWHERE)
     except Error as error:
         return Kernel(None, (*problems, described(error)))
 

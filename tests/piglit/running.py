@@ -5,7 +5,9 @@ import numpy as np
 from backend.abi.launch import Local, make_launch
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
+from backend.isa.instruction import instructions_of
 from backend.isa.targets import GEN9
+from backend.sim.layout import Fusion
 from backend.sim.run import Ending, simulate
 from tests.piglit.compilers import described
 from tests.piglit.corpus import ERRATA
@@ -30,8 +32,18 @@ def problems_of(program, compile):
     for case in cases:
         if case.kernel in kernels and (executable := kernels[case.kernel].executable):
             where = f"{case.kernel} (SIMD{executable.interface.simd}, {case.name!r})"
-            problems += [f"{where}: {each}" for each in run_case(program, case, executable)]
+            found = run_case(program, case, executable)
+            fusion = kernels[case.kernel].fusion
+            if fusion and not found and can_be_dragged(executable):
+                found = [f"fused: {each}" for each in run_case(program, case, executable, fusion)]
+            problems += [f"{where}: {each}" for each in found]
     return problems
+
+
+def can_be_dragged(executable):
+    """Whether a run with fused EUs could differ from a plain one."""
+    branches = (each for each in instructions_of(executable.code) if each.jip is not None)
+    return executable.target.has_fused_eus and any(branches)
 
 
 def launch_of(case, interface, target=GEN9):
@@ -42,10 +54,10 @@ def launch_of(case, interface, target=GEN9):
     return make_launch(interface, *sizes, arguments, case.global_offset, target=target)
 
 
-def run_case(program, case, executable):
+def run_case(program, case, executable, fusion=Fusion.NONE):
     try:
         launch = launch_of(case, executable.interface, executable.target)
-        outcome = simulate(executable, launch)
+        outcome = simulate(executable, launch, fusion=fusion)
     except Error as error:
         return [described(error)]
     problems = [f"{finding.rule}: {finding.message}" for finding in outcome.findings]

@@ -25,7 +25,16 @@ from backend.sim.core.raw import (
     write32,
     write_garbage_line,
 )
-from backend.sim.layout import NO_REGION, NO_TARGET, TURN, Event, FaultKind, Status, ThreadState
+from backend.sim.layout import (
+    NO_REGION,
+    NO_TARGET,
+    TURN,
+    Event,
+    FaultKind,
+    Fusion,
+    Status,
+    ThreadState,
+)
 from backend.sim.routines import OpAction
 
 NEXT_OP = -2
@@ -78,6 +87,25 @@ def _return(machine: Record, state: int, op: Record, passing: int) -> Any:
     return target
 
 
+@compiled
+def _fused_branch(machine: Record, state: int, op: Record, passing: int) -> Any:
+    """A branch that leaves no lane running, or finds none. Its variant says if it is nested."""
+    thread = thread_at(state)
+    is_everywhere = machine.fusion == Fusion.EVERYWHERE
+    if op.routine == OpAction.PARK:
+        if is_everywhere or (op.variant and passing):
+            thread.is_dragged = 1
+        return NEXT_OP if thread.is_dragged else op.jump + 0
+    if thread.extra_round == op.park:
+        thread.extra_round = 0
+    elif not thread.extra_round and (is_everywhere or thread.is_dragged):
+        _park(machine, state, thread.mask, op.park)
+        thread.extra_round = op.park
+        thread.is_dragged = 1
+        return op.jump + 0
+    return NEXT_OP
+
+
 @inlined
 def branch(machine: Record, state: int, op: Record) -> Any:
     """The instruction to go on with, NEXT_OP or NO_TARGET."""
@@ -88,19 +116,26 @@ def branch(machine: Record, state: int, op: Record) -> Any:
         # In a recursion, the channels that an outer call parked here go on waiting.
         thread.mask |= read32(parked_here) & thread.call_mask
         write32(parked_here, read32(parked_here) & ~thread.call_mask)
-        return op.jump if routine == OpAction.JOIN and not thread.mask else NEXT_OP
+        if thread.mask:
+            thread.is_dragged = 0
+            return NEXT_OP
+        return op.jump if routine == OpAction.JOIN and not thread.is_dragged else NEXT_OP
 
     enabled = enabled_lanes(op, state)
     passing = enabled << op.channel & thread.mask
     if routine == OpAction.PARK:
         _park(machine, state, passing, op.park)
         waiting_next = read32(parked_here + 4) & thread.call_mask
-        return NEXT_OP if thread.mask | waiting_next else op.jump
+        if thread.mask | waiting_next:
+            return NEXT_OP
+        return _fused_branch(machine, state, op, passing) if machine.fusion else op.jump
     if routine == OpAction.LOOP:
         if not passing:
-            return NEXT_OP
+            return _fused_branch(machine, state, op, passing) if machine.fusion else NEXT_OP
         _park(machine, state, op.lanes << op.channel & thread.mask & ~passing, op.park)
         return op.jump
+    if thread.is_dragged and routine != OpAction.CONTINUE:
+        return NEXT_OP  # the partner decides, and it goes straight on
     if routine == OpAction.JUMP:
         return op.jump if enabled else NEXT_OP
     if routine == OpAction.JUMP_BY_REGISTER:
@@ -205,7 +240,8 @@ def choose_thread(machine: Record) -> Status:
 def signal_barrier(machine: Record, state: int, address: int) -> Status:
     op = op_at(address)
     thread = thread_at(state)
-    if not enabled_lanes(op, state):
+    # Fused threads are of one group, so neither can reach a barrier that the other skips.
+    if not enabled_lanes(op, state) or thread.is_dragged:
         return Status.RUNNING
     if _barrier_id(machine, state + op.src0) != thread.barrier_id:
         return Status.WRONG_BARRIER

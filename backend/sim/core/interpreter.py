@@ -107,7 +107,7 @@ def _check_bounds(machine: Record, state: int, op: Record) -> Any:
     Otherwise it is `displacement`. A check has CHECK_SURFACE, and its number in `jump`.
     """
     lanes = lanes_outside(address_of_op(op), state) & enabled_lanes(op, state)
-    if not lanes:
+    if not lanes or thread_at(state).is_dragged:
         return op.park
     if op.surface == CHECK_SURFACE:
         _note_lanes(machine, state, op, lanes)
@@ -150,6 +150,8 @@ def _run_action(machine: Record, state: int, address: int) -> Status:
         if machine.shares_memory:
             fence()
     elif routine == OpAction.WAIT:
+        if thread.is_dragged:
+            return Status.RUNNING
         if thread.notifications:
             thread.notifications -= 1
         else:

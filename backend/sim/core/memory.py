@@ -183,6 +183,8 @@ def _move_each_lane(machine: Record, state: int, op: Record, remaining: int) -> 
     reads = op.routine == OpAction.READ
     is_block = op.src0_mode != SourceMode.PACKED
     is_noted = False
+    # A dragged thread has no use for what it reads, and a surface answers any address.
+    is_harmless = thread_at(state).is_dragged and reads and op.surface != A64_SURFACE
     while remaining:
         lane = lowest_bit(remaining)
         remaining &= remaining - 1
@@ -204,7 +206,7 @@ def _move_each_lane(machine: Record, state: int, op: Record, remaining: int) -> 
             is_outside = inside < size
             if is_block and reads and not machine.exact_blocks:
                 is_outside = not (inside or lane or element)
-            if (is_outside or misalignment) and not is_noted:
+            if (is_outside or misalignment) and not (is_noted or is_harmless):
                 is_noted = True
                 kind = FaultKind.READ_OUTSIDE.value if reads else FaultKind.WRITE_OUTSIDE.value
                 kind = kind if is_outside else FaultKind.MISALIGNED.value

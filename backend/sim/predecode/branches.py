@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 
 from backend.encode.encoder import instruction_offsets
 from backend.isa.instruction import (
@@ -77,6 +78,25 @@ class CodeMap:
                     found.add(self.resolve(position, target))
         return found
 
+    @cached_property
+    def depths(self) -> list[int]:
+        """For each instruction, how many branches may have lanes parked while it runs."""
+        changes = [0] * (len(self.instructions) + 2)
+        for position, branch in enumerate(self.instructions):
+            if branch.opcode.form is not Form.BRANCH:
+                continue
+            with suppress(NotSimulated):
+                if (end := self.parking_place(position)) is None:
+                    continue
+                start = position + 1
+                if branch.opcode is Opcode.WHILE:
+                    start = self.resolve(position, branch.jip)
+                elif branch.opcode is Opcode.GOTO and branch.branch_control:
+                    start = self.resolve(position, branch.uip)
+                changes[start] += 1
+                changes[max(start, end)] -= 1
+        return list(accumulate(changes))
+
     def _landings(self) -> Iterator[int]:
         for position, instruction in enumerate(self.instructions):
             with suppress(NotSimulated):  # it is refused again if a thread gets there
@@ -122,7 +142,8 @@ def _lower_divergent(ops: MicroOps, branch: Instruction, code: CodeMap, enabled:
         takes_passing = ops.context.layout.target.goto_takes_passing
         if branch.opcode is Opcode.IF or (branch.opcode is Opcode.GOTO and not takes_passing):
             enabled = enabled | {"inverted": ~enabled.get("inverted", 0)}
-        ops.add(OpAction.PARK, jump=jip, park=park, **enabled)
+        is_nested = branch.opcode is not Opcode.ELSE and code.depths[position] > 0
+        ops.add(OpAction.PARK, jump=jip, park=park, variant=is_nested, **enabled)
 
 
 def _lower_subroutine(ops: MicroOps, branch: Instruction, code: CodeMap, enabled: MicroOp) -> None:

@@ -13,9 +13,12 @@ from random import Random
 import numpy as np
 
 import gbetui
+from backend.abi.launch import make_launch
 from backend.base.files import write_atomically
 from backend.isa.targets import GEN9
 from backend.pipeline import optional_passes
+from backend.sim.layout import Fusion
+from backend.sim.run import simulate
 from tests.compiler.helpers import checked_kernel, copied
 from tests.compiler.pocl import require_pocl, run_on_pocl
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
@@ -105,13 +108,32 @@ def problem(source, seed, target=GEN9, widths=None):
             result = kernel.run(GLOBAL_SIZE, LOCAL_SIZE, *values, step_limit=10**7)
         except (gbetui.Error, AssertionError) as error:
             return f"SIMD{simd}: {type(error).__name__}: {error}"
-        if result.findings:
-            return f"SIMD{simd}: {result.findings[0].rule}: {result.findings[0].message}"
-        for position, (got, want) in enumerate(zip(values, wanted, strict=True)):
-            if isinstance(got, np.ndarray) and not np.array_equal(got, want):
-                first = tuple(map(int, np.argwhere(got != want)[0]))
-                wrong = f"argument {position}{list(first)} is {got[first]:#x}, not {want[first]:#x}"
-                return f"SIMD{simd}: wrong value: {wrong}"
+        if found := _difference(result.findings, values, wanted):
+            return f"SIMD{simd}: {found}"
+        if target.has_fused_eus and (found := _fused_problem(kernel.executable, seed, wanted)):
+            return f"SIMD{simd}: fused: {found}"
+    return None
+
+
+def _fused_problem(executable, seed, wanted):
+    values = copied(arguments(seed))
+    sizes = (GLOBAL_SIZE, LOCAL_SIZE)
+    launch = make_launch(executable.interface, *sizes, values, target=executable.target)
+    try:
+        outcome = simulate(executable, launch, step_limit=10**7, fusion=Fusion.EVERYWHERE)
+    except gbetui.Error as error:
+        return f"{type(error).__name__}: {error}"
+    return _difference(outcome.findings, values, wanted)
+
+
+def _difference(findings, values, wanted):
+    if findings:
+        return f"{findings[0].rule}: {findings[0].message}"
+    for position, (got, want) in enumerate(zip(values, wanted, strict=True)):
+        if isinstance(got, np.ndarray) and not np.array_equal(got, want):
+            first = tuple(map(int, np.argwhere(got != want)[0]))
+            wrong = f"argument {position}{list(first)} is {got[first]:#x}, not {want[first]:#x}"
+            return f"wrong value: {wrong}"
     return None
 
 
