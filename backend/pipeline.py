@@ -48,8 +48,16 @@ from backend.isa.targets import Target
 from backend.ra.allocation import Allocation, allocate_registers, find_peak
 from backend.ra.annotate.placing import Annotated, add_waits
 from backend.ra.flags import allocate_flags
+from backend.ra.fusion import guard_idle_sends
 from backend.ra.placement import after_insertions
-from backend.ra.workarounds import pause_after_math, read_flags_before_end
+from backend.ra.workarounds import (
+    clear_accumulator_before_end,
+    flush_operand_cache,
+    pad_after_end,
+    pause_after_math,
+    read_flags_before_end,
+    separate_multiplies,
+)
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.macros import math_macro
 from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
@@ -282,11 +290,16 @@ PASSES = (
     _gbe(schedule, is_optional=True),
     _gbe(leave_ssa),
     _gen(select_instructions, call=_Compilation.select),
+    _workaround(guard_idle_sends, applies_to=lambda t: t.has_fused_eus),
     _gen(legalize_regions, call=_Compilation.legalize),
     _gen(allocate_flags, is_shown=False),
     _workaround(read_flags_before_end, applies_to=lambda t: t.needs_flag_reads),
     _workaround(pause_after_math, applies_to=lambda t: t.needs_math_pause, after_spills=True),
     _gen(allocate_registers, call=_Compilation.allocate),
+    _gen(flush_operand_cache, applies_to=lambda t: t.needs_operand_flush),
+    _gen(separate_multiplies, applies_to=lambda t: t.needs_multiply_gap),
+    _gen(clear_accumulator_before_end, applies_to=lambda t: t.needs_accumulator_clear),
+    _gen(pad_after_end, applies_to=lambda t: t.needs_nop_after_end),
     _gen(add_waits, applies_to=lambda t: t.has_scoreboard, call=_Compilation.annotate),
     _gen(compact),
 )

@@ -133,6 +133,11 @@ class Target:
     needs_flag_reads: bool  # before the thread ends
     can_skip_endif: bool  # a plain `else` that no lane reaches may jump past it
     needs_math_pause: bool  # between math.fdiv or math.pow and a two-register write
+    needs_accumulator_clear: bool  # before the thread ends
+    needs_operand_flush: bool  # before the running lanes change
+    needs_wait_after_indirect: bool  # by the instruction after an indirect read
+    needs_multiply_gap: bool  # after some instructions that share its src1
+    needs_nop_after_end: bool
 
     @cached_property
     def messages(self) -> MessageFamily:
@@ -327,6 +332,11 @@ GEN9 = Target(
     needs_flag_reads=True,
     can_skip_endif=True,
     needs_math_pause=True,
+    needs_accumulator_clear=False,
+    needs_operand_flush=False,
+    needs_wait_after_indirect=False,
+    needs_multiply_gap=False,
+    needs_nop_after_end=False,
 )
 GEN9_LP = replace(
     GEN9,
@@ -426,6 +436,10 @@ XE_LP = replace(
     token_count=16,
     annotation_pairings=1,
     has_fused_eus=True,
+    needs_accumulator_clear=True,
+    needs_operand_flush=True,
+    needs_wait_after_indirect=True,
+    needs_nop_after_end=True,
     first_macro_accumulator=8,
     max_work_group_size=512,
 )
@@ -439,6 +453,8 @@ XE_HPG = replace(
     large_grf_count=256,
     large_token_count=16,
     fence_awaits_local_replies=True,
+    needs_accumulator_clear=False,
+    needs_operand_flush=False,
     loads_own_payload=True,
     encoding="gen12.5",
     opcodes=XE_LP.opcodes | _opcodes("madm add3 bfn dpas dpasw"),
@@ -465,6 +481,8 @@ XE_LPG = replace(
     aliases=_names("mtl mtl-u mtl-m mtl-s mtl-h mtl-p arl arl-u arl-s arl-h"),
     opcodes=XE_HPG.opcodes - _opcodes("dpas dpasw"),
     doubles_take_tokens=True,
+    needs_wait_after_indirect=False,
+    needs_nop_after_end=False,
     ternary_accumulators=(*XE_HPG.ternary_accumulators, "src2"),
     types=XE_LP.types | {Type.DF},
 )
@@ -492,6 +510,9 @@ XE2 = replace(
     sends_wait_only_with_token=True,
     pipes=tuple(Pipe),
     annotation_pairings=3,
+    needs_wait_after_indirect=False,
+    needs_multiply_gap=True,
+    needs_nop_after_end=False,
     fence_awaits_local_replies=False,
     has_fused_eus=False,
     grf_bytes=64,

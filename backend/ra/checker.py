@@ -120,7 +120,7 @@ class _Checker:
         """What an instruction that the allocator added moves."""
         if added.opcode in (Opcode.NOP, Opcode.SYNC):
             return None
-        if added.opcode is Opcode.MOV and added.dst and added.dst.register == NULL:
+        if added.dst and added.dst.register in (NULL, Register(RegisterFile.ACCUMULATOR)):
             return None
         if not added.no_mask or added.predicate:
             raise InternalError(f"{format_instruction(added)}: a spill must move every lane")

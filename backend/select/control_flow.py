@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from backend.ir.analysis.divergence import Divergence, divergence_of
+from backend.ir.analysis.divergence import divergence_of
 from backend.ir.analysis.flow import predecessors
 from backend.ir.function import Function
 from backend.isa.instruction import Label
@@ -70,20 +70,12 @@ def plan_control_flow(function: Function) -> BranchPlan:
     return _Planner(function).plan()
 
 
-def _divergence(function: Function) -> Divergence:
-    """Without `jmpi`, each branch is made as if lanes might part there."""
-    if function.target.takes_scalar_jumps:
-        return divergence_of(function)
-    forks = {block.label for block in function.blocks if len(set(block.successors)) > 1}
-    return Divergence(function, forks)
-
-
 class _Planner:
     def __init__(self, function: Function) -> None:
         self._successors = [block.successors for block in function.blocks]
         self._predecessors = predecessors(function)
         self._can_skip_endif = function.target.can_skip_endif
-        divergence = _divergence(function)
+        divergence = divergence_of(function)
         self._parking = divergence.parking_edges
         self._latches = {loop.header: loop.latch for loop in divergence.divergent_loops}
         self._items: list[tuple[int, Item]] = []  # each follows the block that it is paired with

@@ -22,6 +22,9 @@ _SENTENCES = {
         "{user} writes to {shared}, which {earlier} reads (write after read)"
     ),
     Dependence.AFTER_CONTROL: "{earlier} names a control register, so {user} may not overlap it",
+    Dependence.AFTER_INDIRECT: (
+        "{earlier} reads through a0, and on this target Intel's compiler lets nothing overlap that"
+    ),
     Dependence.FENCE_AFTER_LOAD: (
         "{user} is a fence of local memory, and on this GPU it could overtake {earlier}"
     ),

@@ -3,6 +3,9 @@
 A thread runs its blocks in order. When lanes disagree at a branch, those bound for the later block
 are *parked* there, and they wake when the thread arrives. So the thread may never jump past a
 block where lanes wait: such a jump parks its lanes too.
+
+A target without `jmpi` runs two threads in step, and drags each through the blocks that the other
+needs. There the lanes of one may wait for those of the other at any branch.
 """
 
 import heapq
@@ -20,7 +23,10 @@ class Divergence:
         self.waiting_since: dict[int, int] = {}
         self.divergent_loops: set[Loop] = set()  # some lanes leave these before others
 
-        for label in self.divergent_branches:
+        parting = divergent_branches
+        if not function.target.takes_scalar_jumps:
+            parting = {block.label for block in function.blocks if len(set(block.successors)) > 1}
+        for label in parting:
             self._park(label, max(function.blocks[label].successors))
         while self._park_jumps_past_waiting_lanes(function):
             pass

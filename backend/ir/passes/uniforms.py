@@ -30,6 +30,7 @@ _PER_LANE = dict.fromkeys(SCANS | PRESCANS, "a scan over the lanes") | {
 }
 _LATE = "a value from a loop that lanes leave at different times"
 _MERGE = "a merge of paths that lanes take separately"
+_BY_FUSION = "; on this target, those of two threads that run in step count together"
 _WHY_KEEP = "this uniform value is read after the loop, where each lane needs the last one it saw"
 
 
@@ -46,7 +47,9 @@ def find_uniforms(function: Function) -> Function:
     Needs ordered SSA. Afterwards `uniforms` holds them, and later passes must keep that true.
     """
     varying, late_reads = _find_varying(function)
-    reasons = {i.origin: _reason(i, varying.get(i.dst)) for i in function.instructions() if i.dsts}
+    note = "" if function.target.takes_scalar_jumps else _BY_FUSION
+    defining = (i for i in function.instructions() if i.dsts)
+    reasons = {i.origin: _reason(i, varying.get(i.dst), note) for i in defining}
     function = replace(function, uniforms=_all_but(function, varying.keys()), shape_reasons=reasons)
     return _copy_for_late_reads(function, late_reads)
 
@@ -92,17 +95,19 @@ def own_difference(instruction: Instruction) -> str:
     return _PER_LANE.get(instruction.opcode, "")
 
 
-def _reason(instruction: Instruction, cause: _Cause | None) -> str:
+def _reason(instruction: Instruction, cause: _Cause | None, note_on_lanes: str) -> str:
     if cause is None:
         if instruction.opcode is Opcode.PHI:
             return "uniform: its inputs are, and lanes that run together came the same way"
         if instruction.opcode in REDUCTIONS or instruction.opcode is Opcode.SIMD_SHUFFLE:
             return "uniform: all lanes get the same result"
         return "uniform: it reads nothing that differs between lanes"
+    note = note_on_lanes if cause.what in (_LATE, _MERGE) else ""
     if cause.instruction is instruction:
-        return f"varying: it {'reads' if cause.what is _LATE else 'is'} {cause.what}"
+        return f"varying: it {'reads' if cause.what is _LATE else 'is'} {cause.what}{note}"
     location = cause.instruction.origin.location if cause.instruction else None
-    return f"varying: it depends on {cause.what}" + (f" (line {location.line})" if location else "")
+    line = f" (line {location.line})" if location else ""
+    return f"varying: it depends on {cause.what}{line}{note}"
 
 
 def own_lane_reads(instruction: Instruction) -> list[Register]:

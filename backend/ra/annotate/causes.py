@@ -11,6 +11,7 @@ class Dependence(Enum):
     WRITE_AFTER_WRITE = auto()
     WRITE_AFTER_READ = auto()
     AFTER_CONTROL = auto()  # the earlier instruction names cr0, sr0 or the like
+    AFTER_INDIRECT = auto()
     FENCE_AFTER_LOAD = auto()  # of local memory
     # These wait for every pipe, and for no instruction in particular.
     NAMES_CONTROL = auto()

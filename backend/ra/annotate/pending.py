@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from backend.isa.instruction import Pipe
 from backend.ra.annotate.causes import Cause, Dependence
-from backend.ra.annotate.resources import CONTROL, FLAGS, LOCAL_REPLIES, Effects
+from backend.ra.annotate.resources import CONTROL, FLAGS, INDIRECT_READ, LOCAL_REPLIES, Effects
 
 EVERY_LANE = -1  # of an instruction that cannot be skipped
 
@@ -148,8 +148,10 @@ def _cause(earlier: Pending, later: Effects, after_writes: int, token: int | Non
         shared = 0
     elif shared := written & later.reads:
         dependence = Dependence.READ_AFTER_WRITE
-    elif shared := written & later.writes:
+    elif shared := written & later.writes & ~INDIRECT_READ:
         dependence = Dependence.WRITE_AFTER_WRITE
+    elif written & INDIRECT_READ:
+        dependence = Dependence.AFTER_INDIRECT
     elif written:
         dependence = Dependence.FENCE_AFTER_LOAD
     else:

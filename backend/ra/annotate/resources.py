@@ -28,8 +28,9 @@ ACCUMULATORS = 1 << 0  # with the macro registers, which are more of them
 ADDRESSES = 1 << 1
 CONTROL = 1 << 2  # cr0, sr0 and the like. Every instruction counts as reading them
 LOCAL_REPLIES = 1 << 3  # what local memory has yet to answer
-_FIRST_FLAG = 4  # then a bit for each half of a flag register
-_FIRST_GRF = 12
+INDIRECT_READ = 1 << 4  # where whatever follows must wait for one
+_FIRST_FLAG = 5  # then a bit for each half of a flag register
+_FIRST_GRF = 13
 FLAGS = (1 << _FIRST_GRF) - (1 << _FIRST_FLAG)
 _FLAG_HALF_LANES = 16
 
@@ -79,7 +80,9 @@ def effects_of(instruction: Instruction, target: Target) -> Effects:
     if descriptors and Source in (type(descriptors.main), type(descriptors.extended)):
         reads |= ADDRESSES
     writes |= reads & CONTROL
-    awaits = (reads | writes & ~ACCUMULATORS) & ~FLAGS | CONTROL
+    awaits = (reads | writes & ~ACCUMULATORS) & ~FLAGS | CONTROL | INDIRECT_READ
+    if reads & ADDRESSES and target.needs_wait_after_indirect and not descriptors:
+        writes |= INDIRECT_READ
 
     # The hardware orders what follows within a pipe.
     if instruction.opcode in READING_ACCUMULATOR:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import RegisterFile, Source
-from backend.isa.rules.analysis import QWORDS, AnyAccess, InstructionInfo, OperandAccess
+from backend.isa.rules.analysis import DWORDS, QWORDS, AnyAccess, InstructionInfo, OperandAccess
 from backend.isa.rules.families.availability import BY_HALVES
 from backend.isa.rules.repairs.conversions import convert, move_as_integers, widen_halves
 from backend.isa.rules.repairs.copies import (
@@ -34,13 +34,15 @@ _QWORD_OPCODES = frozenset(
 )
 _BYTE_OPCODES = frozenset({Opcode.MOV, Opcode.MOVI, Opcode.SEL, Opcode.CBIT, Opcode.SRND})
 _PLAIN_FILES = (RegisterFile.GRF, RegisterFile.NULL, RegisterFile.ACCUMULATOR)
+_BYTES = (Type.B, Type.UB)
+_WORDS = (Type.W, Type.UW)
 _NARROW_FLOATS = (Type.HF, Type.BF, Type.BF8)
 
 
 def _byte_faults(info: InstructionInfo, names: Sequence[str], need: str) -> Faults:
     for name in names:
         type = info.types[name]
-        if type in (Type.B, Type.UB) and name not in info.immediates:
+        if type in _BYTES and name not in info.immediates:
             word = integer_type(2, type.is_signed)
             yield Fault(f"{typed(info, name)}, but {need}", name, better_type=word)
 
@@ -112,6 +114,54 @@ def narrow_dst_offset(info: InstructionInfo) -> Faults:
                 f"{(wanted + 1) * step - 1}, not at {source.first_byte}",
                 source.name,
             )
+
+
+@FAMILY.rule(
+    "sel-word-dst",
+    "A `sel` of dwords into words starts its destination at a multiple of 8 bytes.",
+    write_through_temporary,
+    targets=(XE2,),
+)
+def sel_word_dst(info: InstructionInfo) -> Faults:
+    """Wa_18027439769."""
+    dst = info.placed_dst
+    if info.opcode is not Opcode.SEL or dst is None or dst.is_indirect:
+        return
+    has_dwords = any(type in DWORDS for type in info.source_types.values())
+    if dst.type in _WORDS and has_dwords and dst.first_byte % 8:
+        need = f"a sel of dwords into words on {info.target.name} needs a multiple of 8"
+        yield Fault(f"dst starts at byte {dst.first_byte}, but {need}", "dst")
+
+
+@FAMILY.rule(
+    "byte-dst-odd-word",
+    "If a destination of bytes steps by 4, a src1 of words starts at an even word.",
+    copy_source,
+    targets=(XE2,),
+)
+def byte_dst_odd_word(info: InstructionInfo) -> Faults:
+    """Wa_14017715663."""
+    dst = info.placed_dst
+    if dst is None or dst.is_null or dst.type not in _BYTES or dst.operand.stride != 4:
+        return
+    for source in info.placed_sources:
+        if source.name == "src1" and source.type in _WORDS and source.first_byte % 4:
+            need = "beside a dst of bytes that steps by 4 it must start at an even one"
+            yield Fault(f"src1 starts at word {source.first_byte // 2}, but {need}", "src1")
+
+
+@FAMILY.rule(
+    "scalar-byte-to-float",
+    "A scalar byte is not converted straight to f or hf.",
+    convert,
+    targets=FROM_XE_HPG,
+)
+def scalar_byte_to_float(info: InstructionInfo) -> Faults:
+    source = info.source("src0")
+    is_to_float = info.opcode is Opcode.MOV and info.types.get("dst") in (Type.F, Type.HF)
+    if is_to_float and source and (source.is_scalar or info.exec_size == 1):
+        need = f"{info.target.name} cannot convert a scalar byte to a float"
+        yield from _byte_faults(info, ["src0"], need)
 
 
 def _aligned_work(info: InstructionInfo) -> str | None:
