@@ -3,7 +3,6 @@
 Both binaries run the same launch in our simulator, and both results are checked against PoCL's.
 """
 
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -22,8 +21,6 @@ ITEMS = 4096
 STATIC_TARGET = 1.10
 EXECUTED_TARGET = 1.05
 WORST_TARGET = 1.5
-
-_DOUBLE = re.compile(r"\bdouble\d*\b")
 
 
 class Counts(NamedTuple):
@@ -54,7 +51,7 @@ def _measure_on(
     needless_spills = 0
     for workload, results in expected.items():
         name = workload.name
-        if _DOUBLE.search(workload.source) and not target.has_doubles:
+        if workload.needs_doubles and not target.has_doubles:
             print(f"{name:18}  needs doubles")
             continue
         path = source_path(name)

@@ -1,9 +1,14 @@
 // Short code that leads both compilers to their rarer forms: each operation in each type, on values
 // that vary by work-item (x, y) and on values that do not (a, b).
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#else
+#define double float
+#endif
 
 #define PUT(T, value) ((volatile global T*)out)[i] = (value);
 #define TO_INTEGER(T, x) PUT(T, x) PUT(T, convert_##T##_sat(x))
@@ -44,7 +49,9 @@ KERNEL(uint, INTEGER)
 KERNEL(long, INTEGER)
 KERNEL(half, FLOAT)
 KERNEL(float, FLOAT)
+#ifdef cl_khr_fp64
 KERNEL(double, FLOAT)
+#endif
 
 #define MATH(x, y)                                                                        \
     PUT(float, native_exp2(x)) PUT(float, native_log2(x)) PUT(float, native_sin(x))       \

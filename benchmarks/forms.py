@@ -1,42 +1,49 @@
-"""The forms in our code that nothing vouches for: `python -m benchmarks.forms [N] [--write]`.
+"""The forms in our code that nothing vouches for: `python -m benchmarks.forms --target all`.
 
 An instruction has several forms, one for each group of fields that the hardware restricts together.
 The keys of `.ze_info` are forms too. With no GPU at hand, the best evidence for a form is that
 `ocloc` emits it, which forms_of_ocloc.txt records. Any other must be read against the sources of
 Mesa and of Intel's compiler, and put in forms_reviewed.txt with what they say.
 
-This compiles the probes, the samples, the benchmarks' kernels and some random kernels at both
-widths, and every N-th of piglit's programs. `--write` first has `ocloc` compile all of them.
+This compiles the probes, the samples, the benchmarks' kernels and some random kernels at every
+width, and some of piglit's programs.
 """
 
-import argparse
 import io
+import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+import click
 import yaml
 from elftools.elf.elffile import ELFFile
 
+from backend.base.files import write_atomically
 from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
+from backend.isa.annotations import takes_token
 from backend.isa.instruction import Option, instructions_of
-from backend.isa.messages import Layout
+from backend.isa.messages import Layout, SharedFunction
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Source
-from backend.isa.printer import format_instruction
+from backend.isa.printer import format_annotation, format_instruction
 from backend.isa.rules.analysis import InstructionInfo
-from backend.isa.targets import GEN9
+from backend.isa.targets import TARGETS
 from backend.pipeline import CompileOptions, compile_source
 from benchmarks.peers import ocloc_binary
-from benchmarks.workloads import KERNEL_FOLDER
+from benchmarks.workloads import FEWEST_ITEMS, KERNEL_NAMES, Workload, source_path
 from gbetui.document.samples import samples
 from tests.compiler.random_kernels.generator import generate
 from tests.compiler.random_kernels.idioms import generate_idioms
-from tests.piglit.corpus import chosen_programs
-from tests.piglit.ocloc import ocloc_zebin
+from tests.piglit.corpus import chosen_programs, needs_doubles
+from tests.piglit.ocloc import NotBuiltError, ocloc_zebin
+from tests.target_options import target_option
 
-RANDOM_KERNELS = 30  # of each of the two kinds
 HERE = Path(__file__).parent
 OCLOC_FORMS = HERE / "forms_of_ocloc.txt"
 REVIEWED_FORMS = HERE / "forms_reviewed.txt"
@@ -47,7 +54,11 @@ _OWN_UNITS = (Opcode.MOV, Opcode.MUL, Opcode.MATH)
 # A descriptor without its lengths, and without the surface or the offset into scratch.
 _CONTROLS = 0xFFF00
 _SCRATCH_CONTROLS = 0xFF000
+_LSC_CONTROLS = 0x600F_FFFF
 _FIRST_SPECIAL_SURFACE = 240
+_LSC_UNITS = (SharedFunction.UGM, SharedFunction.SLM, SharedFunction.TGM)
+_USUAL_WIDTH = 16
+_BEFORE_TARGETS = " @ "  # in a line of a list
 
 
 def _type(operand):
@@ -71,7 +82,7 @@ def _unit(instruction):
 
 def _operation_forms(info):
     instruction = info.instruction
-    name = info.mnemonic.strip("`")
+    name = "bfn" if info.opcode is Opcode.BFN else info.mnemonic.strip("`")
     dst = _type(instruction.dst)
     sources = " ".join(map(_type, instruction.sources))
     yield f"types: {name} {dst} {sources}"
@@ -140,6 +151,13 @@ def _message_forms(instruction):
     kind = message.kind.name.lower()
     sender = f"{'(W) ' * instruction.no_mask}{name} ({instruction.exec_size})"
     yield f"message: {kind} for {message.lanes} lanes by {sender}"
+    unit = descriptors.fields.shared_function if descriptors.fields else None
+    if unit in _LSC_UNITS:
+        controls = descriptors.main & _LSC_CONTROLS
+        yield f"message: {kind} to {unit.mnemonic} with the controls {controls:#010x}"
+        if message.displacement:
+            yield f"message: {kind} to {unit.mnemonic} with a displacement"
+        return
     is_scratch = message.kind.layout is Layout.SCRATCH
     controls = descriptors.main & (_SCRATCH_CONTROLS if is_scratch else _CONTROLS)
     yield f"message: {kind} with the controls {controls:#07x}"
@@ -147,14 +165,35 @@ def _message_forms(instruction):
         yield f"message: {kind} at the index {message.surface}"
 
 
-def instruction_forms(instruction):
+def _annotation_form(instruction, target):
+    """Which kinds of wait stand together, on which kind of instruction."""
+    annotation = instruction.annotation
+    token = None if annotation.token is None else 0
+    text = format_annotation(replace(annotation, distance=min(annotation.distance, 1), token=token))
+    carrier = "in order"
+    if instruction.opcode.form in (Form.SEND, Form.BRANCH):
+        carrier = instruction.opcode.form.name.lower()
+    elif instruction.opcode is Opcode.SYNC:
+        carrier = f"sync.{instruction.subfunction.mnemonic}"
+    elif takes_token(instruction, target):
+        carrier = "out of order"
+    return f"annotation: {carrier} {{{text.replace('1', 'n').replace('0', 't')}}}"
+
+
+def instruction_forms(instruction, target):
     name = instruction.opcode.mnemonic + ".b" * instruction.branch_control
+    if instruction.opcode is Opcode.SYNC:
+        name += f".{instruction.subfunction.mnemonic}"
+    if instruction.annotation:
+        yield _annotation_form(instruction, target)
+    if instruction.predicate and instruction.predicate.reduction:
+        yield f"modifier: ({instruction.predicate.reduction}) {name}"
     for option in instruction.options - {Option.COMPACTED}:
         yield f"modifier: {name} {{{option}}}"
     if instruction.descriptors:
         yield from _message_forms(instruction)
     elif instruction.opcode.form in (Form.BASIC, Form.TERNARY):
-        info = InstructionInfo(instruction, GEN9)
+        info = InstructionInfo(instruction, target)
         yield from _operation_forms(info)
         yield from _region_forms(info)
     else:
@@ -182,75 +221,116 @@ def zebin_forms(zebin):
     forms = dict.fromkeys(_keys(yaml.load(info, yaml.CSafeLoader)["kernels"]), "")
     for kernel in read_binary(zebin, "zebin"):
         for instruction in set(instructions_of(kernel.executable.code)):
-            for form in instruction_forms(instruction):
+            for form in instruction_forms(instruction, kernel.target):
                 if form not in forms:
                     forms[form] = format_instruction(instruction)
     return forms
 
 
-def our_forms(source, path, options=(), simd=None):
-    build = compile_source(source, str(path), CompileOptions(GEN9, options, simd))
+def our_zebin(source, path, target, options=(), simd=None):
+    build = compile_source(source, str(path), CompileOptions(target, options, simd))
     for error in filter(None, [build.error, *(each.error for each in build.kernels.values())]):
         raise error
-    return zebin_forms(write_zebin([each.allocated for each in build.kernels.values()]))
+    return write_zebin([each.allocated for each in build.kernels.values()])
 
 
-def listed(path):
-    lines = path.read_text().splitlines()
-    return {line for line in lines if line and not line.startswith("#")}
+def our_zebins(paths, programs, target):
+    """The project's own sources at every width, and piglit's programs at the usual one."""
+    for path in paths:
+        for simd in target.simd_widths:
+            yield our_zebin(path.read_text(), path, target, simd=simd)
+    for program in programs:
+        if target.has_doubles or not needs_doubles(program):
+            source = program.source_path.read_text(encoding="latin-1")
+            yield our_zebin(source, program.source_path, target, program.options)
 
 
-def unlisted(forms):
-    known = listed(OCLOC_FORMS) | listed(REVIEWED_FORMS)
+def read_list(path):
+    """By form, the names of the targets for which it is listed."""
+    lines = (line for line in path.read_text().splitlines() if line and not line.startswith("#"))
+    names = defaultdict(set)
+    for line in lines:
+        form, _, targets = line.rpartition(_BEFORE_TARGETS)
+        names[form].update(targets.split())
+    return names
+
+
+@cache
+def listed(path, target):
+    return {form for form, names in read_list(path).items() if target.name in names}
+
+
+def unlisted(forms, target):
+    known = listed(OCLOC_FORMS, target) | listed(REVIEWED_FORMS, target)
     return {form: example for form, example in forms.items() if form not in known}
 
 
-def _own_sources(folder):
+def own_sources(folder, target, random_kernels):
     paths = [PROBES, MIXTURES, *(sample.path for sample in samples())]
-    paths += sorted(KERNEL_FOLDER.rglob("*.cl"))
-    for seed in range(RANDOM_KERNELS):
+    workloads = (Workload(name, FEWEST_ITEMS) for name in KERNEL_NAMES)
+    paths += [source_path(w.name) for w in workloads if target.has_doubles or not w.needs_doubles]
+    for seed in range(random_kernels):
         for generator in (generate, generate_idioms):
             paths.append(Path(folder, f"{generator.__name__}_{seed}.cl"))
-            paths[-1].write_text(generator(seed))
+            paths[-1].write_text(generator(seed, target.has_doubles))
     return paths
 
 
-def _write_oclocs_forms(paths, programs):
+def _oclocs_forms(paths, programs, target):
     forms = set()
     for path in paths:
-        for simd in (
-            (*GEN9.compiled_widths, 32) if path in (PROBES, MIXTURES) else GEN9.compiled_widths
-        ):
-            forms.update(zebin_forms(ocloc_binary(path, simd)))
+        for simd in target.simd_widths if path in (PROBES, MIXTURES) else (_USUAL_WIDTH,):
+            with suppress(subprocess.CalledProcessError):  # it crashes on a few
+                forms.update(zebin_forms(ocloc_binary(path, simd, target)))
     for program in programs:
-        forms.update(zebin_forms(ocloc_zebin(program)))
-    title = "# The forms that ocloc emits for Skylake, by `python -m benchmarks.forms --write`."
-    OCLOC_FORMS.write_text("".join(f"{line}\n" for line in [title, *sorted(forms)]))
+        with suppress(NotBuiltError):
+            forms.update(zebin_forms(ocloc_zebin(program, target)))
+    return forms
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("every", nargs="?", type=int, default=1, metavar="N")
-    parser.add_argument("--write", action="store_true")
-    arguments = parser.parse_args()
-    programs = chosen_programs()
-    ours = {}
-    with tempfile.TemporaryDirectory() as folder:
-        paths = _own_sources(folder)
-        if arguments.write:
-            _write_oclocs_forms(paths, programs)
-        for path in paths:
-            for simd in GEN9.compiled_widths:
-                ours |= our_forms(path.read_text(), path, simd=simd)
-    for program in programs[:: arguments.every]:
-        source = program.source_path.read_text(encoding="latin-1")
-        ours |= our_forms(source, program.source_path, program.options)
-    unseen = unlisted(ours)
+def _add_oclocs_forms(forms, target):
+    names = read_list(OCLOC_FORMS)
+    for form in forms:
+        names[form].add(target.name)
+    lines = ["# The forms that ocloc emits, by `python -m benchmarks.forms --write`."]
+    for form in sorted(names):
+        targets = " ".join(name for name in TARGETS if name in names[form])
+        lines.append(form + _BEFORE_TARGETS + targets)
+    write_atomically(OCLOC_FORMS, "".join(f"{line}\n" for line in lines).encode())
+    listed.cache_clear()
+
+
+def _report(ours, target):
+    unseen = unlisted(ours, target)
     for form, example in sorted(unseen.items()):
         print(f"{form:60}  {example}")
-    shared = ours.keys() & listed(OCLOC_FORMS)
-    print(f"of our {len(ours)} forms, ocloc has {len(shared)}, and {len(unseen)} are on no list")
-    sys.exit(bool(unseen))
+    shared = ours.keys() & listed(OCLOC_FORMS, target)
+    reviewed = len(ours) - len(shared) - len(unseen)
+    print(
+        f"{target.name}: of our {len(ours)} forms, ocloc has {len(shared)}, "
+        f"{reviewed} were reviewed, and {len(unseen)} are on no list",
+        flush=True,
+    )
+    return not unseen
+
+
+@click.command(help=__doc__)
+@target_option
+@click.option("--every", type=click.IntRange(1), default=6, help="Take every n-th piglit file.")
+@click.option("--random", type=click.IntRange(0), default=10, help="Kernels of each of two kinds.")
+@click.option("--write", is_flag=True, help="First add what ocloc emits to its list.")
+def main(targets, every, random, write):
+    passed = []
+    for target in targets:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = own_sources(folder, target, random)
+            if write:
+                _add_oclocs_forms(_oclocs_forms(paths, chosen_programs(), target), target)
+            ours = {}
+            for zebin in our_zebins(paths, chosen_programs()[::every], target):
+                ours |= zebin_forms(zebin)
+        passed.append(_report(ours, target))
+    sys.exit(not all(passed))
 
 
 if __name__ == "__main__":

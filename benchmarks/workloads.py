@@ -1,5 +1,6 @@
 """A benchmark kernel with its launch, and the check of what it computes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,10 @@ class Workload:
     @property
     def source(self) -> str:
         return source_path(self.name).read_text()
+
+    @property
+    def needs_doubles(self) -> bool:
+        return bool(re.search(r"\bdouble\d*\b", self.source))
 
     @cached_property
     def launch(self) -> Launch:

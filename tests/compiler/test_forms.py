@@ -11,7 +11,7 @@ from benchmarks.forms import (
     REVIEWED_FORMS,
     instruction_forms,
     listed,
-    our_forms,
+    our_zebin,
     unlisted,
     zebin_forms,
 )
@@ -35,7 +35,8 @@ ADVICE = "stop emitting these, or read them against Mesa and IGC: see benchmarks
 @pytest.mark.parametrize("name", SOURCES)
 def test_every_form_is_listed(name):
     for simd in WIDTHS:
-        assert not unlisted(our_forms(SOURCES[name], f"{name}.cl", simd=simd)), ADVICE
+        zebin = our_zebin(SOURCES[name], f"{name}.cl", GEN9, simd=simd)
+        assert not unlisted(zebin_forms(zebin), GEN9), ADVICE
 
 
 @pytest.mark.parametrize(
@@ -50,15 +51,15 @@ def test_every_form_is_listed(name):
 )
 def test_a_form_without_evidence_is_noticed(text, form):
     (instruction,) = parse_assembly(text, "k.asm", GEN9)
-    assert form in unlisted(dict.fromkeys(instruction_forms(instruction)))
+    assert form in unlisted(dict.fromkeys(instruction_forms(instruction, GEN9)), GEN9)
 
 
 def test_a_new_key_of_ze_info_is_noticed():
     binary = gbetui.compile(BREAK_BEFORE_ELSE).binary.replace(b"grf_count", b"grf_total")
-    assert [*unlisted(zebin_forms(binary))] == [".ze_info: execution_env.grf_total"]
+    assert [*unlisted(zebin_forms(binary), GEN9)] == [".ze_info: execution_env.grf_total"]
 
 
 def test_the_lists_say_what_ocloc_emits():
     require_tool("ocloc")
-    assert zebin_forms(ocloc_binary(PROBES, 16)).keys() <= listed(OCLOC_FORMS)
-    assert not listed(REVIEWED_FORMS) & listed(OCLOC_FORMS)
+    assert zebin_forms(ocloc_binary(PROBES, 16)).keys() <= listed(OCLOC_FORMS, GEN9)
+    assert not listed(REVIEWED_FORMS, GEN9) & listed(OCLOC_FORMS, GEN9)
