@@ -43,6 +43,7 @@ from backend.ra.operands import mentions, touched
 
 Numbers = NDArray[np.int32]
 
+_ACCUMULATOR = Register(RegisterFile.ACCUMULATOR)
 _LOST = 0  # what a place holds if that is no virtual byte
 
 
@@ -120,7 +121,8 @@ class _Checker:
         """What an instruction that the allocator added moves."""
         if added.opcode in (Opcode.NOP, Opcode.SYNC):
             return None
-        if added.dst and added.dst.register in (NULL, Register(RegisterFile.ACCUMULATOR)):
+        writes_no_place = added.dst and added.dst.register in (NULL, _ACCUMULATOR)
+        if writes_no_place and not added.descriptors:
             return None
         if not added.no_mask or added.predicate:
             raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
