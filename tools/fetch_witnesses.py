@@ -1,4 +1,4 @@
-"""Fetches Debian unstable's ocloc and iga64, the witnesses for Xe-LPG and Xe2.
+"""Fetches Debian unstable's ocloc, iga64 and OpenCL driver, the witnesses for Xe-LPG and Xe2.
 
     python tools/fetch_witnesses.py [FOLDER]
 
@@ -19,7 +19,7 @@ import click
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[1] / ".venv" / "witnesses"
 
-_PACKAGES = ("intel-ocloc", "libigc2", "libigdfcl2", "libigc2-tools")
+_PACKAGES = ("intel-ocloc", "intel-opencl-icd", "libigc2", "libigdfcl2", "libigc2-tools")
 _PROGRAMS = ("ocloc", "iga64")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
@@ -48,7 +48,7 @@ Dir::Etc::PreferencesParts "{state}/empty";
 _LAUNCHER = """#!/bin/sh
 root="$(dirname "$(readlink -f "$0")")/../root"
 exec "$root/{libraries}/ld-linux-x86-64.so.2" --library-path "$root/{libraries}" \\
-    "$root/"{program} "$@"
+    {program} "$@"
 """
 
 
@@ -84,13 +84,15 @@ def _download(state: Path) -> list[Path]:
     return sorted((state / "archives").glob("*.deb"))
 
 
-def _write_launcher(name: str, folder: Path) -> None:
-    """ocloc's file has its version in the name."""
-    root = folder / "root"
+def _program(name: str, root: Path) -> str:
+    """As a launcher names it. ocloc's file has its version in the name."""
     found = [path for path in sorted((root / "usr/bin").glob(f"{name}*")) if path.is_file()]
     if not found:
         raise click.ClickException(f"the packages no longer hold {name}")
-    program = shlex.quote(str(found[0].relative_to(root)))
+    return '"$root/"' + shlex.quote(str(found[0].relative_to(root)))
+
+
+def _write_launcher(name: str, program: str, folder: Path) -> None:
     launcher = folder / "bin" / name
     launcher.write_text(_LAUNCHER.format(libraries=_LIBRARIES, program=program))
     launcher.chmod(0o755)
@@ -112,9 +114,10 @@ def main(folder: Path) -> None:
             if package.name.split("_")[0] in _PACKAGES:
                 print(package.stem)
         for name in _PROGRAMS:
-            _write_launcher(name, unpacked)
+            _write_launcher(name, _program(name, unpacked / "root"), unpacked)
+        _write_launcher("with-libraries", "", unpacked)  # runs a program that loads the driver
         shutil.move(unpacked, folder)
-    print(f"ocloc and iga64 are in {folder / 'bin'}")
+    print(f"The witnesses are in {folder / 'bin'}")
 
 
 if __name__ == "__main__":

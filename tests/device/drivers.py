@@ -1,11 +1,21 @@
 """Which drivers the child process sees. No test reaches a real GPU, even where there is one."""
 
+import shlex
+import sys
 from pathlib import Path
 
-from tests.tools import missing
+from tests.tools import missing, needs_newer_tools, require_newer_tool
 
 VENDORS = Path("/etc/OpenCL/vendors")
 _PACKAGES = {"intel": "intel-opencl-icd", "pocl": "pocl-opencl-icd"}
+# Without a size the driver refuses every work-group. In a card's own memory, the code would get
+# there by a copy that never runs.
+_PRODUCT_SETTINGS = {
+    "dg2": {"HardwareInfoOverride": "2x4x16", "EnableLocalMemory": "0"},
+    "mtl": {"HardwareInfoOverride": "2x4x16"},
+    "lnl": {"HardwareInfoOverride": "2x4x8"},
+}
+_NEWER_DRIVER = "root/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so"
 
 
 def install_only(monkeypatch, folder, *names, product="skl"):
@@ -21,6 +31,22 @@ def install_only(monkeypatch, folder, *names, product="skl"):
         monkeypatch.setenv("NEOReadDebugKeys", "1")
         monkeypatch.setenv("SetCommandStreamReceiver", "1")  # to a file
         monkeypatch.setenv("ProductFamilyOverride", product)
+        for name, value in _PRODUCT_SETTINGS.get(product, {}).items():
+            monkeypatch.setenv(name, value)
+
+
+def pose_as(monkeypatch, folder, target):
+    """Intel's driver stands in for a GPU of that target. The newer one writes no capture."""
+    install_only(monkeypatch, folder, "intel", product=target.ocloc_device)
+    if not needs_newer_tools(target):
+        return
+    launcher = require_newer_tool("with-libraries")
+    (folder / "vendors/intel.icd").write_text(str(Path(launcher).parents[1] / _NEWER_DRIVER))
+    python = folder / "python"
+    python.write_text(f'#!/bin/sh\nexec {shlex.join([launcher, sys.executable])} "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))  # which the driver's process is run by
+    monkeypatch.setenv("UseAubStream", "0")  # Debian builds it without that library
 
 
 # Two devices disagree about this kernel on purpose: only PoCL knows its own macro.

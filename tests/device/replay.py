@@ -1,10 +1,9 @@
 """Runs the simulator on what the driver really dispatched: its code, payload, surfaces and memory.
 
-Only r0 is made up here, since the hardware makes it. The kernel's interface serves to find the
-results afterwards, and plays no part in the run.
+Only r0, sr0 and the ids that a walker counts are made up here, since the hardware makes them. The
+kernel's interface says which surfaces to look up and where the results are, and nothing else.
 """
 
-import struct
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,13 @@ from backend.abi.printf import BUFFER_BYTES as PRINTF_BUFFER_BYTES
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
-from backend.isa.targets import GEN9
-from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Range, Surface, Thread
+from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES
+from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Range, Surface, Thread, surface_handle
 from backend.sim.layout import GARBAGE
 from backend.sim.payload import garbage
 from backend.sim.run import Outcome, run_dispatch
+
+_PAGE = 4096
 
 
 class Replay(NamedTuple):
@@ -33,23 +34,32 @@ class _AddressSpace:
             for address, data in memory.mapped()
         ]
 
-    def part(self, name, address, size):
-        """It shares its bytes with the region that holds it."""
+    def part(self, name, address, size=None):
+        """It shares its bytes with the region that holds it. With no size, it is the rest of it."""
         (region,) = (each for each in self.regions if 0 <= address - each.address < each.data.size)
         data = region.data[address - region.address :][:size]
-        assert data.size == size
-        return Memory(ArrayInfo(name, size), data, address)
+        assert size in (None, data.size)
+        return Memory(ArrayInfo(name, data.size), data, address)
 
 
 def replay(captured, executable, sizes):
     """`sizes` holds the bytes of each buffer argument, by parameter."""
-    interface, encoded = executable.interface, encode(executable.code, GEN9)
-    space, code = _AddressSpace(captured.memory), captured.code(len(encoded.data))
+    target = executable.target
+    interface = executable.interface
+    encoded = encode(executable.code, target)
+    entry = interface.skip_offset if captured.makes_ids else 0
+    code = captured.code(len(encoded.data), before=entry)
+    space = _AddressSpace(captured.memory)
+    indexes = [each.index for each in interface.bindings]
+    indexes += [each.binding for each in interface.payload if each.binding is not None]
     bound = {
         index: space.part(f"surface {index}", *place)
-        for index in range(captured.surface_count)
+        for index in indexes
         if (place := captured.surface(index))
     }
+    if target.loads_own_payload:
+        indirect = space.part("the indirect data", captured.indirect_address & -_PAGE)
+        bound |= dict.fromkeys(STATELESS_INDEXES, indirect)
     addresses = {
         (field.kind, field.parameter): int.from_bytes(data, "little")
         for field in interface.payload
@@ -58,19 +68,20 @@ def replay(captured, executable, sizes):
     printf = addresses.get((PayloadKind.PRINTF_BUFFER, None))
     strings = _host_strings(executable, encoded, code)
     dispatch = Dispatch(
-        executable.target,
-        threads=[_thread(captured, index) for index in range(captured.threads)],
+        target,
+        threads=[_thread(captured, target, index) for index in range(captured.threads)],
         range=Range(3, captured.group_count, (captured.items, 1, 1), (0, 0, 0), captured.simd),
-        memories=[*space.regions, *bound.values()],
+        memories=[*space.regions, *dict.fromkeys(bound.values())],
         surfaces={index: Surface(memory.array, memory) for index, memory in bound.items()},
         local_memory=captured.local_memory,
         scratch_memory=captured.scratch_memory,
         printf_buffer=printf and space.part("printf", printf, PRINTF_BUFFER_BYTES),
         segment_addresses=strings,
+        entry=entry,
     )
     segments = {segment: executable.segments[segment] for segment in strings}
     outcome = run_dispatch(
-        Executable(decode(code, target=GEN9), None, segments, target=GEN9), dispatch
+        Executable(decode(code, target=target), None, segments, target=target), dispatch
     )
     for binding in interface.bindings:
         if binding.index in bound:
@@ -82,15 +93,28 @@ def replay(captured, executable, sizes):
     return Replay(outcome, buffers)
 
 
-def _thread(captured, index):
-    """The group takes the last thread slots, whose private memory lies at the very end."""
-    slot, header = captured.thread_slots - 1 - index, garbage(32)
-    struct.pack_into("<I", header, 4 * GEN9.barrier_id_dword, GARBAGE & GEN9.barrier_id_mask)
-    struct.pack_into(
-        "<I", header, 4 * GEN9.thread_slot_dword, slot * captured.scratch_memory | slot
-    )
-    payload = bytes(header) + captured.per_thread_data(index) + captured.cross_thread_data
-    return Thread(payload, captured.mask(index))
+def _thread(captured, target, index):
+    header = garbage(target.grf_bytes)
+    dwords = np.frombuffer(header, np.uint32)
+    dwords[target.barrier_id_dword] = GARBAGE & target.barrier_id_mask
+    place = 0
+    if target.loads_own_payload:
+        dwords[0] = captured.indirect_address % _PAGE | GARBAGE & 0x3F
+        header[8] = index
+        header[11] = captured.threads
+        dwords[target.thread_slot_dword] = surface_handle(SCRATCH_INDEX) << 4
+        place = sum((~index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))
+    else:
+        slot = _slots(captured.thread_slots)[index]
+        dwords[target.thread_slot_dword] = slot * captured.scratch_memory | slot
+    return Thread(bytes(header) + captured.payload(index), captured.mask(index), place)
+
+
+def _slots(count):
+    """First the last, whose private memory lies at the very end, and those one bit away from it."""
+    last = count - 1
+    near = (last ^ 1 << bit for bit in reversed(range(last.bit_length())) if last >> bit & 1)
+    return [*dict.fromkeys([last, *near, *reversed(range(count))])]
 
 
 def _host_strings(executable, encoded, code):

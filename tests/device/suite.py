@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from backend.isa.targets import GEN9
 from gbetui.document.opening import open_file
 from gbetui.document.samples import samples
 from gbetui.document.settings import Settings
@@ -11,13 +12,8 @@ from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 from gbetui.run.resolve import resolve
 from gbetui.run.spec import NO_FILE, LaunchSpec
+from tests.piglit.corpus import needs_doubles
 from tests.piglit.running import launch_of, wrong_outputs
-
-_VARIANTS = {
-    "SIMD8": Settings(simd=8),
-    "SIMD16": Settings(simd=16),
-    "A64": Settings(addressing="a64"),
-}
 
 _opened = lru_cache(maxsize=1)(open_file)
 
@@ -28,27 +24,33 @@ class Case(NamedTuple):
     judge: Callable | None = None  # lists where buffers, by parameter, miss known values
 
 
-def sample_cases():
+def sample_cases(target=GEN9):
+    """At each width, and with A64 addressing."""
+    usual = Settings(target=target.name)
+    variants = {f"SIMD{simd}": usual._replace(simd=simd) for simd in target.compiled_widths}
+    variants["A64"] = usual._replace(addressing="a64")
     for sample in samples():
-        for variant, settings in _VARIANTS.items():
+        for variant, settings in variants.items():
             document = _opened(str(sample.path), settings)
             for unit in document.select(None):
                 name = f"{sample.path.name} {unit.name} {variant}"
                 yield Case(name, partial(_prepare_sample, document, unit))
 
 
-def piglit_cases(program):
+def piglit_cases(program, target=GEN9):
+    if needs_doubles(program) and not target.has_doubles:
+        return
     for case in program.cases():
         name = f"{program.name} {case.kernel} {case.name!r}"
         judge = partial(wrong_outputs, program, case)
-        yield Case(name, partial(_prepare_case, program, case), judge)
+        yield Case(name, partial(_prepare_case, program, case, target), judge)
 
 
 def _prepare_sample(document, unit):
     return KernelCode(unit, document), resolve(unit, LaunchSpec(file=NO_FILE))
 
 
-def _prepare_case(program, case):
-    document = _opened(str(program.source_path), Settings(tuple(program.options)))
+def _prepare_case(program, case, target):
+    document = _opened(str(program.source_path), Settings(tuple(program.options), target.name))
     unit = document.unit(case.kernel)
-    return KernelCode(unit, document), Launch(launch_of(case, unit.interface))
+    return KernelCode(unit, document), Launch(launch_of(case, unit.interface, target))
