@@ -1,7 +1,9 @@
 """The public `Kernel`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -32,6 +34,7 @@ from gbetui.run.options import (
 from gbetui.run.result import Result
 
 if TYPE_CHECKING:
+    from backend.device.records import Device
     from gbetui.debug.session import Session
     from gbetui.run.inference.usage import Usage
 
@@ -46,6 +49,7 @@ class Kernel:
         self._document = document
         self._unit = unit
         self._code_by_stage: dict[str, KernelCode] = {}
+        self._code_by_device: dict[Device, KernelCode] = {}
 
     @property
     def name(self) -> str:
@@ -102,7 +106,8 @@ class Kernel:
         """Run the kernel, updating the numpy arrays among `args` in place.
 
         Bare code takes no sizes and no arguments: it runs as one thread, on `registers`.
-        `on="gpu"` also runs it on a device, whose results the arrays then get.
+        `on="gpu"` also runs it on a device, whose results the arrays then get. Unless a target
+        was named, the kernel is compiled for that device first.
         """
         name = None if device is None else str(device)
         hardware = HardwareSettings(name, reference, force, ulp, time_limit)
@@ -113,19 +118,19 @@ class Kernel:
             hardware=hardware if on == "gpu" else None,
         )
         _check_hardware(on, stage, hardware)
-        code = self._code(stage)
-        launch, write_back = self._launch(
-            code, global_size, local_size, args, global_offset, registers, step_limit
-        )
-        running = in_background(partial(execute, code, launch, options))
-        try:
-            result = running.result()
-        except KeyboardInterrupt:
-            options.control.stop()
-            wait([running])  # so that nothing writes to the caller's arrays afterwards
-            raise
-        finally:
-            write_back()
+        with self._code_to_run(stage, options) as (code, options):
+            launch, write_back = self._launch(
+                code, global_size, local_size, args, global_offset, registers, step_limit
+            )
+            running = in_background(partial(execute, code, launch, options))
+            try:
+                result = running.result()
+            except KeyboardInterrupt:
+                options.control.stop()
+                wait([running])  # so that nothing writes to the caller's arrays afterwards
+                raise
+            finally:
+                write_back()
         if result.hardware and not result.hardware.sent:
             message = f"not sent, since {HANG_WARNING}; force=True sends it"
             raise Error(message, detail="\n".join(result.hardware.risks))
@@ -154,6 +159,25 @@ class Kernel:
 
     def _code(self, stage: str) -> KernelCode:
         return self._code_by_stage.setdefault(stage, KernelCode(self._unit, self._document, stage))
+
+    @contextmanager
+    def _code_to_run(
+        self, stage: str, options: RunOptions
+    ) -> Iterator[tuple[KernelCode, RunOptions]]:
+        """For a device, the options gain its driver, and the code may be for its target."""
+        if options.hardware is None:
+            yield self._code(stage), options
+            return
+        from backend.device.process import Driver
+        from gbetui.run.device.programs import compiled_for, device_to_compile_for
+
+        with Driver(lambda: options.control.stop_requested) as driver:
+            code = self._code(stage)
+            if device := device_to_compile_for(self._document, driver, options.hardware):
+                if device not in self._code_by_device:
+                    self._code_by_device[device] = compiled_for(device, self._document, self.name)
+                code = self._code_by_device[device]
+            yield code, replace(options, driver=driver)
 
     def _launch(
         self,

@@ -3,11 +3,13 @@
 import ctypes
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import pyopencl as cl
 
 from backend.base.reading import encode_text
+from backend.device.families import family_of, generation_of
 from backend.device.modes import is_capturing
 from backend.device.records import (
     COMPILING,
@@ -22,7 +24,8 @@ from backend.device.records import (
 
 _INTEL = 0x8086
 _INTEL_PLATFORM = "Intel(R) OpenCL"  # Mesa and Beignet list the same GPUs, and load no zebin
-_IP_VERSION_QUERY = 0x4250  # of cl_intel_device_attribute_query
+_IP_VERSION_QUERY = 0x4250  # of cl_intel_device_attribute_query, like the next
+_PCI_ID_QUERY = 0x4251
 
 
 class RefusedError(Exception):
@@ -101,7 +104,7 @@ def _described(number: int, handle: cl.Device) -> Device:
     is_intel_gpu = (
         kind == "GPU" and handle.vendor_id == _INTEL and platform.name.startswith(_INTEL_PLATFORM)
     )
-    return Device(
+    device = Device(
         number,
         handle.name.strip(),
         platform.name.strip(),
@@ -109,24 +112,37 @@ def _described(number: int, handle: cl.Device) -> Device:
         handle.driver_version.strip(),
         kind,
         handle.address_bits,
-        is_intel_gpu,
-        _generation(handle) if is_intel_gpu else None,
-        is_intel_gpu and is_capturing(),
+    )
+    return _as_intel_gpu(device, handle) if is_intel_gpu else device
+
+
+def _as_intel_gpu(device: Device, handle: cl.Device) -> Device:
+    """A GPU with 32 address bits would load our code too, but its pointers are offsets."""
+    ip_version = _attribute(handle, _IP_VERSION_QUERY)
+    family = family_of(_attribute(handle, _PCI_ID_QUERY), ip_version)
+    target = family.target if family and device.address_bits == 64 else None
+    return replace(
+        device,
+        is_intel_gpu=True,
+        generation=family.generation if family else generation_of(ip_version),
+        is_capturing=is_capturing(),
+        family=family.name if family else None,
+        target=target.name if target and target.can_compile else None,
     )
 
 
-def _generation(handle: cl.Device) -> int | None:
-    """pyopencl refuses this query, so it goes straight to the loader that pyopencl is linked to."""
-    version = ctypes.c_uint32()
+def _attribute(handle: cl.Device, query: int) -> int:
+    """pyopencl refuses these queries, so they go straight to the loader that it is linked to."""
+    answer = ctypes.c_uint32()
     with suppress(OSError, AttributeError):
         ctypes.CDLL(cl._cl.__file__).clGetDeviceInfo(
             ctypes.c_void_p(handle.int_ptr),
-            ctypes.c_uint32(_IP_VERSION_QUERY),
-            ctypes.c_size_t(ctypes.sizeof(version)),
-            ctypes.byref(version),
+            ctypes.c_uint32(query),
+            ctypes.c_size_t(ctypes.sizeof(answer)),
+            ctypes.byref(answer),
             None,
         )
-    return version.value >> 22 or version.value >> 16 or None  # driver 24 moved the field up
+    return answer.value
 
 
 def _built(queue: cl.CommandQueue, program: bytes | SourceProgram) -> cl.Program:

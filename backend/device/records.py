@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-OUR_GENERATION = 9
 COMPILING = "compiling the source"
 LOADING = "loading the binary"
 PREPARATIONS = (COMPILING, LOADING)
@@ -21,11 +20,12 @@ class Device:
     is_intel_gpu: bool = False  # behind Intel's own driver, the one that loads a zebin
     generation: int | None = None
     is_capturing: bool = False  # its driver writes submissions to a file, and executes nothing
+    family: str | None = None  # such as "Xe-LP"
+    target: str | None = None  # the name of the one whose code it runs, if gbetui compiles for it
 
     @property
     def runs_our_code(self) -> bool:
-        """Broxton and Gemini Lake would load it too, but their pointers are 32-bit offsets."""
-        return self.is_intel_gpu and self.generation == OUR_GENERATION and self.address_bits == 64
+        return self.target is not None
 
 
 class SourceProgram(NamedTuple):

@@ -174,6 +174,9 @@ class Target:
             raise Error(f"a thread of {self.name} has {counts} registers, not {count}")
         return _with_large_file(self, count)
 
+    def is_called(self, name: str) -> bool:
+        return name.lower() in (self.name, *self.aliases)
+
     def source_count(self, opcode: Opcode) -> int:
         """For math, the function decides."""
         if opcode is Opcode.MOVI:
@@ -536,6 +539,6 @@ DEFAULT_TARGET = GEN9  # of `--target`, and nothing else
 def find_target(name: str) -> Target:
     """By its name, or by ocloc's name for one of its devices."""
     for target in TARGETS.values():
-        if name.lower() in (target.name, *target.aliases):
+        if target.is_called(name):
             return target
     raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")

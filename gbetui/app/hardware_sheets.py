@@ -11,7 +11,8 @@ from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
 from gbetui.run.device.comparison import Comparison
-from gbetui.run.device.devices import describe, generation_of
+from gbetui.run.device.devices import describe, family_name
+from gbetui.run.device.programs import WrongTargetError
 from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun
 from gbetui.run.options import HANG_WARNING
 from gbetui.run.result import Result
@@ -23,6 +24,7 @@ _MARKS = {"identical": ("✓", "good"), "close": ("≈", "good"), "different": (
 _HINTS = {
     "run_on_gpu": "run again",
     "pick_device": "choose the device",
+    "pick_target": "change the target",
     "debug_writer": "debug its writer",
     "next_finding(1)": "next",
 }
@@ -45,7 +47,7 @@ def offers(devices: Sequence[Device]) -> list[DeviceOffer]:
             own = ": its driver's own code" if reference else ""
             capture = "; capture mode executes nothing" if device.is_capturing else ""
             label = "reference run" if reference else "gbetui's binary"
-            about = f"{device.name} ({generation_of(device)}){own}{capture}"
+            about = f"{device.name} ({family_name(device)}){own}{capture}"
             if reference or device.runs_our_code:
                 found.append(DeviceOffer(device, reference, label, about))
     return found
@@ -73,7 +75,8 @@ def unsent_sheet(device: Device, risks: Sequence[str], viewport: Viewport) -> Sh
 
 
 def failure_sheet(error: Error, viewport: Viewport) -> Sheet:
-    return Sheet([*error_lines(error, viewport.width), [], _keys(*_AGAIN)])
+    calls = ("pick_target", *_AGAIN) if isinstance(error, WrongTargetError) else _AGAIN
+    return Sheet([*error_lines(error, viewport.width), [], _keys(*calls)])
 
 
 def result_sheet(result: Result, chosen: int, viewport: Viewport) -> Sheet:

@@ -73,7 +73,7 @@ class MainScreen(CommandScreen):
         self.debug = DebugController(context)
         self.files = FilesController(context, self.debug, first)
         self.run = RunController(context, self.debug)
-        self.device = DeviceController(context, self.debug)
+        self.device = DeviceController(context, self.files, self.debug, self._is_in_lesson)
         self.values = ValuesController(context, self.debug)
         self.lesson = LessonController(context, self.files, self.debug)
         self.samples = SamplesController(context, self.files, self.lesson)
@@ -91,7 +91,7 @@ class MainScreen(CommandScreen):
             writers,
             BreakpointsController(context, self.debug, writers),
             self.files,
-            CompilerController(context, self.files, self.debug, lambda: bool(self.lesson.progress)),
+            CompilerController(context, self.files, self.debug, self._is_in_lesson),
             self.lesson,
             self.samples,
             ExportController(context, self.lesson),
@@ -103,6 +103,9 @@ class MainScreen(CommandScreen):
     @property
     def is_busy(self) -> bool:
         return self._is_starting or self.jobs.is_busy
+
+    def _is_in_lesson(self) -> bool:
+        return self.lesson.progress is not None
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self.status_bar, self.lesson.card)

@@ -119,9 +119,11 @@ def build_title(explorer: Explorer, is_brief: bool) -> Spans:
     """The target, the width, and whatever makes the build unusual."""
     spans = []
     if unit := explorer.unit:
-        spans.append(Span(f" {unit.target.name} ", "muted"))
+        spans.append(Span(f" {unit.target.name} ", "muted", "pick_target"))
         spans.append(Span(f"SIMD{unit.build.simd} ", "label", "switch_width"))
     settings = explorer.document.settings
+    if settings.target and not unit:
+        spans.append(Span(f" {explorer.target.name} ", "muted", "pick_target"))
     if settings.options:
         words = shortened(
             join_options(settings.options), _SHORT_NAME if is_brief else _LONGEST_NAME

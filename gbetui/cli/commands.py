@@ -85,9 +85,11 @@ def playground(**options: Any) -> ExitStatus:
     "--with",
     "offer",
     metavar="NAME",
-    help="What differs: simd, edit, ocloc, ocloc-same-width, a64, without or a fault's name.",
+    help="What differs: simd, simd32, edit, ocloc, ocloc-same-width, a64, without, or the name "
+    "of a fault or a target.",
 )
 @click.option("--with-options", metavar="TEXT", help="The build options of side B.")
+@click.option("--with-target", metavar="NAME", help="The target of side B.")
 @file_options
 @theme_option
 def compare(**options: Any) -> ExitStatus:

@@ -1,7 +1,6 @@
 """`gbetui devices` and `gbetui run --on gpu`, with their lines and records."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from backend.device.process import Driver
 from backend.device.records import Device
@@ -27,10 +26,9 @@ def report_device_run(
     code: KernelCode, launch: Launch, options: RunOptions, out: BufferFile | None, as_json: bool
 ) -> ExitStatus:
     unit = code.unit
-    assert options.hardware
-    with Driver(lambda: options.control.stop_requested) as driver:
-        device_for(code, launch, options.hardware, driver)  # before the simulator is compiled
-        result = execute_showing(code, launch, replace(options, driver=driver))
+    assert options.hardware and options.driver
+    device_for(code, launch, options.hardware, options.driver)  # before the simulator is compiled
+    result = execute_showing(code, launch, options)
     if options.control.stop_requested:
         return ExitStatus.INTERRUPTED
     run = result.hardware
@@ -67,7 +65,7 @@ def list_devices(as_json: bool) -> ExitStatus:
 
 
 def _hardware_lines(unit: Unit, result: Result, run: HardwareRun) -> Iterator[str]:
-    width = "" if run.reference else f", SIMD{unit.build.simd}"
+    width = "" if run.reference else f", {run.target}, SIMD{unit.build.simd}"
     yield f"{unit.name}{width}, {run.code}: {run.headline}"
     yield f"device: {describe(run.device)}"
     if unit.findings and not run.reference:
@@ -96,6 +94,7 @@ def _hardware_record(unit: Unit, result: Result, run: HardwareRun) -> Record:
     simulation = result.simulation
     return {
         "kernel": unit.name,
+        "target": run.target,
         "simd": None if run.reference else unit.build.simd,
         "simulated": False,
         "device": _device_record(run.device),
@@ -145,7 +144,9 @@ def _device_record(device: Device) -> Record:
         "platform": device.platform,
         "driver": device.driver,
         "kind": device.kind,
-        "generation": generation_of(device) if device.generation else None,
+        "generation": generation_of(device),
+        "family": device.family,
+        "target": device.target,
         "runs": ["gbetui", "reference"] if device.runs_our_code else ["reference"],
         "capture_mode": device.is_capturing,
     }

@@ -32,8 +32,9 @@ def file_options(command: Callback) -> Callback:
     @click.option(
         "--target",
         metavar="NAME",
-        help="gen9, unless the file names its own. Gen code can also be for gen7.5, gen8, gen9lp, "
-        "gen11, xe-lp, xe-hpg, xe-lpg or xe2. ocloc's device names work too.",
+        help="gen8, gen9, gen11, xe-lp, xe-hpg, xe-lpg or xe2; for Gen code also gen7.5 or gen9lp. "
+        "ocloc's device names work too. Without it: the file's own, the device's with --on gpu, "
+        "or gen9.",
     )
     @click.option(
         "--addressing",
@@ -172,7 +173,7 @@ def hardware_options(command: Callback) -> Callback:
     @click.option(
         "--device",
         metavar="NUMBER|NAME",
-        help="One of `gbetui devices`. Any but a Gen9 GPU does a reference run.",
+        help="One of `gbetui devices`. One that gbetui has no target for does a reference run.",
     )
     @click.option("--reference", is_flag=True, help="Let the driver compile the source instead.")
     @click.option("--force", is_flag=True, help="Send it even if it can hang the GPU.")

@@ -1,6 +1,7 @@
 """`gbetui run`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from gbetui.cli.buffer_files import buffer_file, split_output
@@ -30,15 +31,31 @@ def run_file(
     spec = LaunchSpec(**launch_options)
     options = RunOptions(check=check, ignore=frozenset(ignore), hardware=hardware)
     document = open_and_warn(path, settings)
-    unit = document.unit(kernel)
+    if hardware is None:
+        return _run(KernelCode(document.unit(kernel), document), spec, options, out, as_json)
+    from backend.device.process import Driver
+    from gbetui.run.device.programs import compiled_for, device_to_compile_for
+
+    with Driver(lambda: options.control.stop_requested) as driver:
+        if device := device_to_compile_for(document, driver, hardware):
+            code = compiled_for(device, document, kernel)
+        else:
+            code = KernelCode(document.unit(kernel), document)
+        return _run(code, spec, replace(options, driver=driver), out, as_json)
+
+
+def _run(
+    code: KernelCode, spec: LaunchSpec, options: RunOptions, out: str | None, as_json: bool
+) -> ExitStatus:
+    assert code.document
+    unit = code.unit
     file = None
     if out is not None:
         name, out = split_output(out, unit)
-        check_output(out, inputs_of(document, spec), is_binary=True, as_json=as_json)
+        check_output(out, inputs_of(code.document, spec), is_binary=True, as_json=as_json)
         file = buffer_file(name, out, unit)
-    code = KernelCode(unit, document)
     launch = resolve(unit, spec)
-    if hardware:
+    if options.hardware:
         from gbetui.cli.devices import report_device_run
 
         return report_device_run(code, launch, options, file, as_json)

@@ -6,8 +6,9 @@ from backend.base.errors import Error
 from backend.encode.binaries import targets_in
 from backend.encode.containers.devices import is_built_by_ocloc
 from backend.isa.listing import listed_target
-from backend.isa.targets import TARGETS, Target, are_siblings
+from backend.isa.targets import DEFAULT_TARGET, TARGETS, Target, are_siblings, find_target
 from gbetui.document.model import Document, FileKind
+from gbetui.document.settings import Settings
 
 
 def target_offers(document: Document) -> dict[str, str]:
@@ -25,6 +26,13 @@ def target_offers(document: Document) -> dict[str, str]:
         for each in TARGETS.values()
         if not own or any(are_siblings(each, other) for other in own)
     }
+
+
+def with_target(settings: Settings, name: str | None) -> Settings:
+    """A width that the new target lacks is left to the compiler."""
+    target = find_target(name) if name else DEFAULT_TARGET
+    simd = settings.simd if settings.simd in target.simd_widths else None
+    return settings._replace(target=name, simd=simd)
 
 
 def _own_targets(document: Document) -> list[Target]:

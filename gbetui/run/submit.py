@@ -88,6 +88,7 @@ def _unsent(
     hardware = HardwareRun(
         device=device,
         author=author,
+        target=code.unit.target.name,
         risks=risks,
         simulator_error=error,
         simulator_ending=simulation.ending,

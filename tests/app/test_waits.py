@@ -162,16 +162,16 @@ async def test_keys_go_along_the_waits_and_between_the_two_ends_of_a_hazard(tmp_
 async def test_code_that_no_device_takes_is_refused_for_that_reason(tmp_path):
     async with opened(saved(tmp_path, "k.asm", WAITS), SMALL) as user:
         await user.do("run_on_gpu")
-        assert user.words("this is xe-hpg code, and only gen9 code runs on a GPU")
+        assert user.words("is bare code, and a GPU runs only kernels")
 
 
 @drives_app
 async def test_a_target_that_only_ocloc_compiles_for_shows_the_whole_command(tmp_path):
     async with opened(saved(tmp_path, "k.cl", SCALE), SMALL) as user:
         await user.do("pick_target")
-        await user.enter("xe2")
+        await user.enter("gen9lp")
         await user.do("zoom_inspector")
-        assert user.words("ocloc compile -device lnl") and user.words("-output_no_suffix")
+        assert user.words("ocloc compile -device bxt") and user.words("-output_no_suffix")
 
 
 @drives_app

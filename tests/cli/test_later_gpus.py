@@ -5,13 +5,14 @@ import os
 import re
 import shlex
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from backend.base.errors import Error
 from backend.isa.parser import parse_assembly
-from backend.isa.targets import XE2, XE_HPG
+from backend.isa.targets import GEN9_LP, XE2, XE_HPG
 from backend.sim.control import RunControl
 from gbetui.document.opening import open_data, open_file
 from gbetui.document.settings import Settings
@@ -40,21 +41,23 @@ def test_igas_other_spelling_of_a_send_is_named(line, unit):
 
 def recipe_in(place):
     if place == "hint":
-        text = open_data("k.cl", SCALE.encode(), Settings(target="dg2")).error.detail
+        text = open_data("k.cl", SCALE.encode(), Settings(target="bxt")).error.detail
     else:
         text = (ROOT / place).read_text()
     return shlex.split(re.search(r"(?m)^ *ocloc (compile .*)", text)[1])
 
 
-@pytest.mark.parametrize("newer", [False, True])
-@pytest.mark.parametrize("place", ["README.md", "docs/binaries.md", "hint"])
+@pytest.mark.parametrize(
+    ("place", "newer"),
+    [*product(["README.md", "docs/binaries.md"], [False, True]), ("hint", False)],
+)
 def test_each_recipe_writes_the_file_that_it_names(place, newer, tmp_path):
     words = recipe_in(place)
     saved(tmp_path, words[words.index("-file") + 1], SCALE)
     command = [require_witness("ocloc", XE_HPG, newer), *words]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=120)
     document = open_file(str(tmp_path / words[words.index("-output") + 1]), Settings())
-    assert document.error is None and document.target is XE_HPG
+    assert document.error is None and document.target is (GEN9_LP if place == "hint" else XE_HPG)
 
 
 def test_a_comparison_says_that_a_newer_ocloc_lacks_its_target(monkeypatch):

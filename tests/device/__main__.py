@@ -13,6 +13,7 @@ import click
 from backend.base.errors import Error
 from backend.device.process import Driver, DriverError
 from backend.device.records import PREPARATIONS
+from backend.isa.targets import DEFAULT_TARGET, TARGETS
 from gbetui.base.failures import as_error
 from gbetui.run.device.devices import choose, describe
 from gbetui.run.device.result import CAPTURE_NOTE
@@ -28,7 +29,7 @@ _MAX_FAILURES_IN_A_ROW = 5  # of the driver. After so many, the GPU is probably 
 
 
 @click.command()
-@click.option("--device", help="One of `gbetui devices`. Any but a Gen9 GPU does reference runs.")
+@click.option("--device", help="One of `gbetui devices`. One with no target does reference runs.")
 @click.option("--report", type=click.Path(dir_okay=False), default="gpu-report.txt")
 @click.option("--no-piglit", is_flag=True, help="Run only the samples.")
 @click.option("--every", type=click.IntRange(1), default=1, help="Take every n-th piglit file.")
@@ -47,7 +48,8 @@ def main(device, report, no_piglit, every, filters):
             click.echo(f"test-gpu: {error}", err=True)
             sys.exit(2)
         programs = [] if no_piglit else corpus(folder)[::every]
-        cases = chain(sample_cases(), *map(piglit_cases, programs))
+        target = TARGETS.get(chosen.target, DEFAULT_TARGET)
+        cases = chain(sample_cases(target), *(piglit_cases(each, target) for each in programs))
         named = (each for each in cases if any(text in each.name for text in filters or [""]))
         with open(report, "w", encoding="utf-8") as file:
             verdicts = _run_all(named, driver, chosen, settings, file)
@@ -83,9 +85,8 @@ def _run_all(cases, driver, device, settings, file):
 
 
 def _heading(device):
-    code = (
-        "gbetui's binaries" if device.runs_our_code else "reference runs of the driver's own code"
-    )
+    ours = f"gbetui's binaries for {device.target}"
+    code = ours if device.runs_our_code else "reference runs of the driver's own code"
     return (
         f"gbetui GPU report, format {_REPORT_VERSION}\n"
         f"date: {time.strftime('%Y-%m-%d')}\n"

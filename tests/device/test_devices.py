@@ -12,6 +12,7 @@ import pytest
 
 import gbetui
 from backend.device.diagnosis import obstacles
+from backend.device.families import family_of
 from backend.device.modes import is_remote_simulation
 from backend.device.process import Driver, DriverError
 from backend.device.records import BufferArgument, SourceProgram, Submission
@@ -20,24 +21,61 @@ from tests.inputs import COUNT, ROOT
 
 
 @pytest.mark.parametrize(
-    ("product", "generation", "runs"),
+    ("product", "generation", "family", "target"),
     [
-        ("cfl", "Gen9", ["gbetui", "reference"]),
-        ("glk", "Gen9 LP", ["reference"]),
-        ("bdw", "Gen8", ["reference"]),
-        ("tgllp", "Gen12", ["reference"]),
+        ("bdw", "Gen8", "Gen8", "gen8"),
+        ("cfl", "Gen9", "Gen9", "gen9"),
+        ("glk", "Gen9 LP", "Gen9 LP", None),
+        ("icllp", "Gen11", "Gen11", "gen11"),
+        ("ehl", "Gen11", "Gen11", None),
+        ("tgllp", "Gen12", "Xe-LP", "xe-lp"),
+        ("dg2", "Gen12", "Xe-HPG", "xe-hpg"),
     ],
 )
 def test_each_generation_runs_what_it_can(
-    monkeypatch, tmp_path, command, product, generation, runs
+    monkeypatch, tmp_path, command, product, generation, family, target
 ):
     install_only(monkeypatch, tmp_path, "intel", product=product)
     ended = command("devices", "--json")
     (device,) = ended.json["devices"]
-    assert (device["generation"], device["runs"]) == (generation, runs)
+    assert (device["generation"], device["family"], device["target"]) == (
+        generation,
+        family,
+        target,
+    )
+    assert device["runs"] == (["gbetui", "reference"] if target else ["reference"])
     assert device["capture_mode"]
-    assert ended.status == (0 if "gbetui" in runs else 2)
-    assert (f"is {generation}, and gbetui's binary needs" in ended.err) == bool(ended.status)
+    assert ended.status == (0 if target else 2)
+    assert (f"is {family}, and gbetui's binary needs 64-bit" in ended.err) == (target is None)
+
+
+def ip_version(major, minor, revision=0):
+    return major << 22 | minor << 14 | revision
+
+
+@pytest.mark.parametrize(
+    ("pci_id", "version", "name"),
+    [
+        (0x1912, ip_version(9, 0, 9), "Gen9"),
+        (0x5A84, ip_version(9, 3), "Gen9 LP"),
+        (0x0A84, 0x09_0000, "Gen9 LP"),
+        (0x4905, ip_version(12, 10), "Xe-LP"),
+        (0x56A0, ip_version(12, 55, 8), "Xe-HPG"),
+        (0x7D55, ip_version(12, 71, 4), "Xe-LPG"),
+        (0x7D55, 0x0C_0700, "Xe-LPG"),
+        (0, 0x0C_0700, "Xe-LPG"),
+        (0, 0x0C_0701, "Xe-HPG"),
+        (0xE20B, ip_version(20, 1), "Xe2"),
+        (0x64A0, 0, "Xe2"),
+        (0x0BD5, ip_version(12, 60, 7), "Xe-HPC"),
+        (0xB080, ip_version(30, 0), "Xe3"),
+        (0xE2F0, ip_version(35, 1), None),
+        (0, 0x0C_0501, None),
+    ],
+)
+def test_families_are_told_apart_by_either_meaning_of_the_version(pci_id, version, name):
+    family = family_of(pci_id, version)
+    assert (family and family.name) == name
 
 
 def test_with_no_driver_the_commands_say_why(monkeypatch, tmp_path, command):
@@ -68,6 +106,12 @@ def machine(root, pci_id, node="present", library="libigdrcl.so", vendor="0x8086
         (0x3E92, {}, "the legacy driver package is needed"),
         (0x3E92, {"library": "libigdrcl_legacy1.so"}, "is installed, but does not list"),
         (0x1912, {"node": None}, "load the i915 module"),
+        (0xE20B, {"node": None}, "load the xe module"),
+        (0x7D55, {}, "is Xe-LPG, and the installed driver does not list it. It needs"),
+        (0x64A0, {"library": None}, "24.35 or later"),
+        (0x56A0, {"library": "libigdrcl_legacy1.so"}, "It needs intel-opencl-icd"),
+        (0x56A0, {}, "is installed, but does not list"),
+        (0x22B0, {}, "Cherry Trail, for which"),
         (0x1912, {"node": "hidden"}, "--device /dev/dri"),
         (0x1912, {"node": "locked"}, "no permission to open the render node"),
     ],

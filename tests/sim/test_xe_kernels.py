@@ -10,6 +10,7 @@ from backend.isa.opcodes import Opcode
 from backend.isa.targets import XE2, XE_HPG, XE_LP, XE_LPG
 from backend.sim.control import CHECK_KINDS
 from gbetui.run.inference.usage import Usage
+from tests.device.drivers import install_only
 from tests.encode.ocloc import ZEBIN, compiled, intel_executable
 from tests.piglit.compilers import compile_with_ocloc
 from tests.piglit.corpus import required_programs
@@ -198,9 +199,10 @@ def test_integer_division(target):
     assert (y.view(np.uint32) == ~a % 2**32 % (b % 2**32)).all()
 
 
-def test_no_gpu_gets_code_for_another(target, tmp_path):
+def test_no_gpu_gets_code_for_another(target, tmp_path, monkeypatch):
+    install_only(monkeypatch, tmp_path, "intel", product="skl")
     kernel = opened(target, "overrun", tmp_path)
-    with pytest.raises(gbetui.Error, match=f"this is {target.name} code, and only gen9 code runs"):
+    with pytest.raises(gbetui.Error, match=f"this is {target.name} code, and .* runs gen9 code"):
         kernel.run(8, 8, np.zeros(9, np.int32), on="gpu")
 
 

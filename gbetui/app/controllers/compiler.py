@@ -11,6 +11,7 @@ from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
 from gbetui.document.settings import Stage, join_options, pass_names, split_options
+from gbetui.model.keys import keys_for
 from gbetui.views.picker import Choice, Picker, checkbox
 from gbetui.views.prompt import Prompt
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from gbetui.model.bisection import Bisection
     from gbetui.model.builds import BuildSpecs
 
-_OTHER_WIDTH = {8: 16, 16: 8}
+_FIXED_WIDTH = "Only a kernel that is compiled here can change its width."
 _ALL_ON = "all on"  # no pass or pattern has a space in its name
 
 
@@ -39,23 +40,48 @@ class CompilerController(Controller):
     # Other settings
 
     def action_switch_width(self) -> str | None:
-        if not (self.explorer.is_compiled and self.explorer.unit):
-            return "Only a kernel that is compiled here can change its width."
-        simd = _OTHER_WIDTH[self.unit.build.simd]
-        self._files.compile_again(self.explorer.document.settings._replace(simd=simd))
+        """Between the target's two narrowest. From an error, back to the compiler's choice."""
+        explorer = self.explorer
+        if not explorer.is_compiled:
+            return _FIXED_WIDTH
+        settings = explorer.document.settings
+        widths = sorted(explorer.target.simd_widths)[:2]
+        if explorer.unit is None or (explorer.error and settings.simd):
+            self._files.compile_again(settings._replace(simd=None))
+        elif others := [each for each in widths if each != explorer.unit.build.simd]:
+            self._files.compile_again(settings._replace(simd=others[-1]))
+        else:
+            return f"{explorer.target.name} has only SIMD{widths[0]}."
         return None
 
-    def action_pick_target(self) -> None:
-        def choose(name: str) -> None:
-            self._files.compile_again(document.settings._replace(target=name or None))
+    def action_pick_width(self) -> str | None:
+        def choose(width: str) -> None:
+            self._files.compile_again(settings._replace(simd=int(width) if width else None))
 
-        from gbetui.document.targets import target_offers
+        if not self.explorer.is_compiled:
+            return _FIXED_WIDTH
+        settings = self.explorer.document.settings
+        widths = sorted(self.explorer.target.simd_widths)
+        choices = [Choice(str(n), f"SIMD{n}", f"{n} work-items a thread") for n in widths]
+        choices.append(Choice("", "auto", "the compiler's choice"))
+        self.ask(Picker("SIMD widths", choices, str(settings.simd or "")), choose)
+        return None
+
+    def action_pick_target(self) -> str | None:
+        def choose(name: str) -> None:
+            self._files.compile_again(with_target(document.settings, name or None))
+
+        from gbetui.document.targets import target_offers, with_target
 
         document = self.explorer.document
+        if self._is_in_lesson() and self.explorer.is_compiled:
+            leave = f"{keys_for('lessons')} lets you leave it"
+            return f"This lesson was written for {document.target.name}; {leave}."
         choices = [Choice(name, name, about) for name, about in target_offers(document).items()]
-        choices.append(Choice("", "auto", "the target that the file names, or else the default"))
-        unit = self.explorer.unit
-        self.ask(Picker("Targets", choices, unit.target.name if unit else ""), choose)
+        auto = "the file's own, or else the default; in a run on a GPU, that GPU's"
+        choices.append(Choice("", "auto", auto))
+        self.ask(Picker("Targets", choices, self.explorer.target.name), choose)
+        return None
 
     def action_build_options(self) -> str | None:
         def build(text: str) -> None:

@@ -14,6 +14,7 @@ from backend.device.records import Device
 from backend.sim.control import RunControl
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController, DebugTask
+from gbetui.app.controllers.files import FilesController
 from gbetui.app.runs import run_kernel
 from gbetui.document.settings import Stage
 from gbetui.model.keys import keys_for
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from backend.device.process import Driver
     from gbetui.document.model import Unit
     from gbetui.model.debuggee import Debuggee
+    from gbetui.model.explorer import Explorer
     from gbetui.run.device.comparison import Difference
     from gbetui.run.result import Result
 
@@ -33,15 +35,25 @@ _RISK_COLUMNS = 80
 
 
 class DeviceController(Controller):
-    def __init__(self, context: Context, debug: DebugController) -> None:
+    def __init__(
+        self,
+        context: Context,
+        files: FilesController,
+        debug: DebugController,
+        is_in_lesson: Callable[[], bool],
+    ) -> None:
         super().__init__(context)
-        self.settings = HardwareSettings()  # with the user's device, or the first that suits
+        self.settings = HardwareSettings()  # with the user's device, if there is one
         self.outcome: Result | Error | None = None
         self.driver: Driver | None = None  # the one at work
         self.chosen_difference = 0  # the one that `&` leads to
+        self._files = files
         self._debug = debug
+        self._is_in_lesson = is_in_lesson
+        self._followed: str | None = None  # the target that a device chose, and not the user
         self._devices: list[Device] = []  # as last listed
         self._advice: list[str] = []  # why none of them runs our code
+        self.workspace.on_open.append(self._forget_followed)
 
     def reset(self) -> None:
         """A driver's process ends within moments."""
@@ -49,6 +61,10 @@ class DeviceController(Controller):
         self.outcome = None
         self.driver = None
         self.chosen_difference = 0
+
+    def _forget_followed(self, explorer: Explorer) -> None:
+        if explorer.document.settings.target != self._followed:
+            self._followed = None
 
     @property
     def result(self) -> Result | None:
@@ -133,22 +149,41 @@ class DeviceController(Controller):
     # Running
 
     def action_run_on_gpu(self) -> str | None:
-        def run_on_first_suited() -> None:
-            if suited := [each for each in self._devices if each.runs_our_code]:
-                self.settings = self.settings._replace(device=str(suited[0].number))
-                self._start(work)
-
         if obstacle := self.obstacle():
             return obstacle
-        work = partial(run_kernel, self.explorer.document, self.unit, self.simulation.spec)
         self._begin()
         if refusal := _refusal(self.unit):
             self.outcome = refusal
-        elif self.settings.device is None:
-            self._list_devices(run_on_first_suited)
+        elif self.settings.device is None and (self._advice or not self._devices):
+            self._list_devices(self._run_on_chosen)
         else:
-            self._start(work)
+            self._run_on_chosen()
         return None
+
+    def _run_on_chosen(self) -> None:
+        """The screen changes to the device's target first, so that it shows the code that runs."""
+        from gbetui.document.targets import with_target
+        from gbetui.run.device.devices import choose
+
+        if self.settings.device is None and self._advice:
+            return
+        document = self.explorer.document
+        is_free = document.kind.is_compiled and not self._is_in_lesson()
+        is_open = is_free and document.settings.target in (None, self._followed)
+        device = choose(self._devices, self.settings, document.target.name)
+        if is_open and device.target not in (None, document.target.name):
+            self._followed = device.target
+            settings = with_target(document.settings, device.target)
+            self._files.compile_again(settings, partial(self._run_new_build, device))
+        else:
+            self._start(partial(run_kernel, document, self.unit, self.simulation.spec))
+
+    def _run_new_build(self, device: Device) -> None:
+        if self.obstacle():
+            self.tell(f"Nothing ran: {device.name} needs {device.target} code, which has an error.")
+        else:
+            self._begin()
+            self._run_on_chosen()
 
     def _start(self, run: Callable[[RunOptions], Result]) -> None:
         def work(control: RunControl) -> Result:
@@ -218,11 +253,10 @@ class DeviceController(Controller):
 
 
 def _refusal(unit: Unit) -> Error | None:
-    """For code that no device could take, looking for one would give the wrong advice."""
-    from gbetui.run.device.programs import require_device_target
+    from gbetui.run.device.programs import require_sendable
 
     try:
-        require_device_target(unit)
+        require_sendable(unit)
     except Error as error:
         return error
     return None

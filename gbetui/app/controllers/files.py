@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -44,13 +45,21 @@ class FilesController(Controller):
 
     # Opening
 
-    def open(self, spec: OpenRequest, keeps_debugger: bool = False) -> None:
+    def open(
+        self,
+        spec: OpenRequest,
+        keeps_debugger: bool = False,
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        def show(new: Explorer | Error) -> None:
+            (self._show_new_build if keeps_debugger else self._show)(new)
+            then()
+
         def cancel() -> None:
             self.jobs.cancel("open")
             self.tell("Compiling was cancelled.")
 
         self.requested = spec
-        show = self._show_new_build if keeps_debugger else self._show
         self.jobs.start("open", partial(_explore, spec), show, "compiling", escape=cancel)
 
     def _show_new_build(self, new: Explorer | Error) -> None:
@@ -68,7 +77,7 @@ class FilesController(Controller):
         if old and not new.continues(old):
             self.simulation.spec = LaunchSpec(step_limit=self.simulation.spec.step_limit)
         notes = new.unit.build.notes if new.unit else ()
-        self.tell("; ".join(filter(None, [_effect_of_passes(old, new), *notes])))
+        self.tell("; ".join(filter(None, [_effect_of_settings(old, new), *notes])))
         if not new.error:  # an error can hide an include
             self._watch.clear()
         self._watch.expect(new.document)
@@ -78,10 +87,10 @@ class FilesController(Controller):
         kernel = explorer.unit.name if explorer.unit else self.requested.kernel
         return OpenRequest(explorer.document.path, explorer.document.settings, kernel)
 
-    def compile_again(self, settings: Settings) -> None:
+    def compile_again(self, settings: Settings, then: Callable[[], object] = lambda: None) -> None:
         spec = self._request_for(self.explorer)
         spec = replace(spec, settings=settings, data=self.explorer.document.data)
-        self.open(spec, keeps_debugger=True)
+        self.open(spec, keeps_debugger=True, then=then)
 
     def action_reload(self) -> None:
         self.open(self._request_for(self.explorer), keeps_debugger=True)
@@ -157,15 +166,18 @@ def _explore(spec: OpenRequest, _: RunControl) -> Explorer:
     return spec.explore()
 
 
-def _effect_of_passes(old: Explorer | None, new: Explorer) -> str:
-    """What turning passes or patterns off or on has done to the kernel."""
+def _effect_of_settings(old: Explorer | None, new: Explorer) -> str:
+    """What another target, or turning passes or patterns off or on, has done to the kernel."""
     if not (old and old.unit and new.unit and new.continues(old)) or old.error or new.error:
         return ""
+    sizes = f"{len(old.unit.instructions):,} → {counted(len(new.unit.instructions), 'instruction')}"
+    if new.is_compiled and old.target is not new.target:
+        simd = old.unit.build.simd
+        lack = "" if simd in new.target.simd_widths else f", which has no SIMD{simd}"
+        return f"{old.target.name} → {new.target.name}{lack}: {sizes}"
     if old.document.settings.without == new.document.settings.without:
         return ""
-    if old.unit.words == new.unit.words:
-        return "The code is the same as before"
-    return f"{len(old.unit.instructions):,} → {counted(len(new.unit.instructions), 'instruction')}"
+    return "The code is the same as before" if old.unit.words == new.unit.words else sizes
 
 
 def _follow_line(old: Explorer, new: Explorer) -> None:

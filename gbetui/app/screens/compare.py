@@ -314,9 +314,12 @@ class Compare(CommandScreen):
         if self.is_busy or not now:
             return "The builds are not there yet."
         builds = self.comparison.builds if self.comparison else ()
-        widths = [each.unit.build.simd for each in builds]
-        simd = self._own.settings.simd or max((w for w in widths if w in (8, 16)), default=None)
-        choose_specs(self, Start(now[0], self._own.settings, simd), self._compare_anew)
+        target = self._own.settings.target
+        document = next((each for each in now if each.settings.target == target), now[0])
+        built = {each.unit.build.simd for each in builds}
+        widths = (each for each in document.target.compiled_widths if each in built)
+        simd = self._own.settings.simd or next(widths, None)
+        choose_specs(self, Start(document, self._own.settings, simd), self._compare_anew)
         return None
 
     def action_pick_kernel(self) -> None:

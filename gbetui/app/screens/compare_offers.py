@@ -4,16 +4,19 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
 from backend.base.errors import Error
 from backend.diagnose.faults import FAULTS
 from backend.frontend.options import parse_options
+from backend.isa.targets import TARGETS, find_target
 from backend.pipeline import ALL_OPTIONAL, optional_passes
 from gbetui.app.dispatcher import CommandScreen
 from gbetui.document.model import Document, FileKind
 from gbetui.document.settings import Settings, join_options, pass_names, split_options
+from gbetui.document.targets import with_target
 from gbetui.model import ocloc
 from gbetui.model.builds import BuildSpec, BuildSpecs
 from gbetui.views.picker import Choice, Picker
@@ -49,8 +52,12 @@ def offers(start: Start) -> Iterator[Offer]:
         return own._replace(settings=own.settings._replace(**changes))  # type: ignore[arg-type]
 
     if kind.is_compiled:
-        about = "The same source for 8 and for 16 work-items a thread."
-        yield Offer("simd", "SIMD8 and SIMD16", about, (varied(simd=8), varied(simd=16)))
+        for number, (low, high) in enumerate(pairwise(sorted(document.target.simd_widths))):
+            about = f"The same source for {low} and for {high} work-items a thread."
+            pair = varied(simd=low), varied(simd=high)
+            name = f"simd{high}" if number else "simd"
+            yield Offer(name, f"SIMD{low} and SIMD{high}", about, pair)
+        yield Offer("target", "Two targets…", "The same source for a second GPU.")
     if kind is FileKind.OPENCL:
         yield Offer("options", "Other build options…", "Such as -cl-mad-enable or -DN=4.")
     if earlier:
@@ -93,6 +100,17 @@ def with_options(own: BuildSpec, text: str) -> BuildSpecs:
     return own, own._replace(settings=own.settings._replace(options=words))
 
 
+def for_target(own: BuildSpec, name: str) -> BuildSpecs:
+    """Raises ValueError with a message for the user."""
+    try:
+        target = find_target(name)
+    except Error as error:
+        raise ValueError(error.message) from None
+    if not target.can_compile:
+        raise ValueError(f"gbetui does not compile for {target.name}")
+    return own, own._replace(settings=with_target(own.settings, target.name))
+
+
 def without_pass(own: BuildSpec, name: str) -> BuildSpecs:
     """Whatever else is turned off stays so on both sides, unless that is everything."""
     kept = () if name == ALL_OPTIONAL else {*own.settings.without} - {name, ALL_OPTIONAL}
@@ -125,6 +143,10 @@ def choose_specs(screen: CommandScreen, start: Start, then: Callable[[BuildSpecs
             hint = "for side B, such as -cl-mad-enable, -cl-opt-disable or -DN=4"
             text = join_options(own.settings.options)
             prompt("Build options", hint, text, partial(with_options, own))
+        elif name == "target":
+            others = (each for each in TARGETS.values() if each is not start.document.target)
+            names = [Choice(t.name, t.name, t.products) for t in others if t.can_compile]
+            screen.ask(Picker("Side B is for", names), lambda n: then(for_target(own, n)))
         elif name == "pass":
             passes = {ALL_OPTIONAL: "every optional pass and pattern", **optional_passes()}
             names = [Choice(each, each, summary) for each, summary in passes.items()]

@@ -4,42 +4,50 @@ from collections.abc import Sequence
 
 from backend.base.errors import Error
 from backend.device.diagnosis import obstacles
-from backend.device.records import OUR_GENERATION, Device
+from backend.device.records import Device
 from gbetui.run.options import HardwareSettings
 
 _LATER_GENERATIONS = {20: "Xe2", 30: "Xe3"}
-_NEEDED = "a Gen9 GPU with 64-bit addresses (Skylake to Comet Lake)"
+_NEEDED = "one of the GPUs from Gen8 to Xe2 that it has a target for"
 
 
-def generation_of(device: Device) -> str:
-    """For other makers' devices, just their kind."""
+def generation_of(device: Device) -> str | None:
+    """As JSON gives it. Three families are Gen12."""
     if device.generation is None:
-        return "Intel GPU of unknown generation" if device.is_intel_gpu else device.kind
+        return None
     name = _LATER_GENERATIONS.get(device.generation, f"Gen{device.generation}")
-    is_low_power = device.generation == OUR_GENERATION and not device.runs_our_code
-    return f"{name} LP" if is_low_power else name
+    return f"{name} LP" if name == "Gen9" and not device.runs_our_code else name
+
+
+def family_name(device: Device) -> str:
+    """For other makers' devices, just their kind."""
+    if not device.is_intel_gpu:
+        return device.kind
+    return device.family or generation_of(device) or "Intel GPU of unknown generation"
 
 
 def ability_of(device: Device) -> str:
-    runs = "gbetui's binary, or a reference run" if device.runs_our_code else "reference runs only"
+    ours = f"gbetui's binary for {device.target}, or a reference run"
+    runs = ours if device.runs_our_code else "reference runs only"
     return f"{runs}; in capture mode, which executes nothing" if device.is_capturing else runs
 
 
 def describe(device: Device) -> str:
-    return f"{device.name} ({generation_of(device)}, {device.platform} {device.driver})"
+    return f"{device.name} ({family_name(device)}, {device.platform} {device.driver})"
 
 
 def advice(devices: Sequence[Device]) -> list[str]:
     """Why none of them runs our binary, and what to do. Empty if one does."""
     if any(device.runs_our_code for device in devices):
         return []
-    return [
-        f"{device.name} is {generation_of(device)}, and gbetui's binary needs {_NEEDED}"
-        if device.generation
-        else f"the driver of {device.name} does not tell its generation: update it"
-        for device in devices
-        if device.is_intel_gpu
-    ] or obstacles()
+    return [_why_unsuited(device) for device in devices if device.is_intel_gpu] or obstacles()
+
+
+def _why_unsuited(device: Device) -> str:
+    if device.generation is None:
+        return f"the driver of {device.name} does not tell its generation: update it"
+    needed = _NEEDED if device.address_bits == 64 else "64-bit addresses, which it lacks"
+    return f"{device.name} is {family_name(device)}, and gbetui's binary needs {needed}"
 
 
 def no_device_error(devices: Sequence[Device]) -> Error:
@@ -50,8 +58,13 @@ def no_device_error(devices: Sequence[Device]) -> Error:
     return Error("no device can run gbetui's binary", detail="\n".join(lines))
 
 
-def choose(devices: Sequence[Device], settings: HardwareSettings) -> Device:
-    """A device that cannot run our binary is chosen only by its name, or for a reference run."""
+def choose(
+    devices: Sequence[Device], settings: HardwareSettings, target: str | None = None
+) -> Device:
+    """One that runs code for `target` comes first.
+
+    A device that cannot run our binary is chosen only by its name, or for a reference run.
+    """
     if settings.device is not None:
         return _named(devices, settings.device)
     suited = [device for device in devices if device.runs_our_code]
@@ -59,7 +72,7 @@ def choose(devices: Sequence[Device], settings: HardwareSettings) -> Device:
         suited = suited or [device for device in devices if device.is_intel_gpu]
     if not suited:
         raise no_device_error(devices)
-    return suited[0]
+    return next((device for device in suited if device.target == target), suited[0])
 
 
 def _named(devices: Sequence[Device], name: str) -> Device:

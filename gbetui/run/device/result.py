@@ -26,6 +26,7 @@ OUTPUT_VERDICTS = {
 class HardwareRun:
     device: Device
     author: str  # of the machine code: a key of _CODES
+    target: str  # of the code that was simulated, and sent unless this is a reference run
     risks: list[str]  # why the code is sent only by force
     simulator_error: Error | None = field(repr=False)  # why it could not run the code
     simulator_ending: str = field(repr=False)
