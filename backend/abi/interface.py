@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from backend.abi.printf import PrintfCall
+from backend.abi.samplers import Sampler
 from backend.abi.signature import Parameter
 
 # Keys of `execution_env` in `.ze_info`, which tell the driver how to run a kernel's threads.
@@ -46,9 +47,23 @@ class PayloadKind(StrEnum):
     CONSTANTS_BASE = "const_base"  # some of Intel's binaries have these in place of relocations
     GLOBALS_BASE = "global_base"
     # The offsets of surface states, which a bindless message takes as its extended descriptor.
-    BINDLESS_SURFACE = "bindless_surface"  # of a buffer parameter
+    BINDLESS_SURFACE = "bindless_surface"  # of a buffer or an image
     CONSTANTS_SURFACE = "const_surface"
     GLOBALS_SURFACE = "global_surface"
+    BINDLESS_SAMPLER = "bindless_sampler"  # the offset of a state, for a sampler message's header
+    IMAGE_WIDTH = "image_width"
+    IMAGE_HEIGHT = "image_height"
+    IMAGE_DEPTH = "image_depth"
+    IMAGE_LAYERS = "image_array_size"
+    IMAGE_ORDER = "image_channel_order"
+    IMAGE_TYPE = "image_channel_data_type"
+    SAMPLER_ADDRESS = "sampler_address"
+    SAMPLER_NORMALIZED = "sampler_normalized"
+    SAMPLER_SNAP = "sampler_snap_wa"
+
+
+IMAGE_FIELDS = tuple(kind for kind in PayloadKind if kind.name.startswith("IMAGE_"))
+SAMPLER_FIELDS = tuple(kind for kind in PayloadKind if kind.name.startswith("SAMPLER_"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +73,24 @@ class PayloadField:
     size: int
     parameter: int | None = None  # the index of the parameter that it belongs to
     source_offset: int = 0  # of a piece of a struct passed by value
-    binding: int | None = None  # an index at which messages also reach the segment of a base
+    # An index at which messages also reach the segment of a base, or that of a bindless sampler.
+    binding: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Binding:
-    """A buffer parameter that messages reach through the binding table."""
+    """A buffer or an image that messages reach through the binding table."""
 
     index: int
     parameter: int
+
+
+@dataclass(frozen=True, slots=True)
+class SamplerBinding:
+    """The sampler that messages name by an index."""
+
+    index: int
+    source: int | Sampler  # the number of a parameter, or a constant of the kernel
 
 
 class Segment(StrEnum):
@@ -158,6 +182,7 @@ class KernelInterface:
     is_foreign: bool = field(default=False, compare=False)  # read from a binary that is not ours
     # True if the SPIR-V in a binary shows it. Intel's code has no trace of such a barrier.
     lacks_sub_group_barrier: bool = field(default=False, compare=False)
+    samplers: tuple[SamplerBinding, ...] = ()
     # No binary holds these.
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)

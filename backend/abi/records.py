@@ -7,7 +7,8 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import TypeVar
 
-from backend.abi.interface import Environment
+from backend.abi.interface import Environment, SamplerBinding
+from backend.abi.samplers import AddressingMode, FilterMode, Sampler
 from backend.abi.signature import (
     ImageAccess,
     ImageKind,
@@ -181,6 +182,27 @@ def _read_image_type(record: Record) -> ImageType:
         record.flag("depth"),
         record.choice("values", TexelValues) if "values" in record else None,
     )
+
+
+def format_sampler(binding: SamplerBinding) -> str:
+    source = binding.source
+    if isinstance(source, int):
+        return format_record("sampler", index=binding.index, parameter=source)
+    return format_record(
+        "sampler",
+        index=binding.index,
+        addressing=source.addressing,
+        filter=source.filter,
+        normalized=source.normalized,
+    )
+
+
+def read_sampler(record: Record) -> SamplerBinding:
+    if "parameter" in record:
+        return SamplerBinding(record.integer("index"), record.integer("parameter"))
+    addressing = record.choice("addressing", AddressingMode)
+    constant = Sampler(addressing, record.choice("filter", FilterMode), record.flag("normalized"))
+    return SamplerBinding(record.integer("index"), constant)
 
 
 def require_version(what: str, found: str, known: int, location: Location) -> None:

@@ -32,6 +32,16 @@ _FILTER_BITS = 0x30
 _ADDRESSING_VALUES = {mode: 2 * number for number, mode in enumerate(AddressingMode)}
 _FILTER_VALUES = {FilterMode.NEAREST: 0x10, FilterMode.LINEAR: 0x20}
 
+# Intel's own numbers, which a kernel finds in its payload.
+ADDRESS_CODES = {
+    AddressingMode.NONE: 0,
+    AddressingMode.CLAMP: 1,
+    AddressingMode.CLAMP_TO_EDGE: 2,
+    AddressingMode.REPEAT: 3,
+    AddressingMode.MIRRORED_REPEAT: 4,
+}
+NORMALIZED_CODE = 8
+
 
 @dataclass(frozen=True, slots=True, init=False)
 class Sampler:
@@ -75,6 +85,11 @@ class Sampler:
     def repeats(self) -> bool:
         """OpenCL defines these modes only for normalized coordinates."""
         return self.addressing in (AddressingMode.REPEAT, AddressingMode.MIRRORED_REPEAT)
+
+    @property
+    def needs_snap(self) -> bool:
+        """The hardware would round a slightly negative coordinate up, and miss the border."""
+        return self.addressing is AddressingMode.CLAMP and self.filter is FilterMode.NEAREST
 
     def __str__(self) -> str:
         return f"{self.addressing},{self.filter}{',normalized' if self.normalized else ''}"

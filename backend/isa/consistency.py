@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from backend.abi.interface import (
+    IMAGE_FIELDS,
+    SAMPLER_FIELDS,
     SEGMENT_BASES,
     DataPointer,
     KernelInterface,
@@ -29,6 +31,8 @@ _SKIP_ALIGNMENT = 64  # that of any kernel's start
 _NAME = re.compile(r"[\w.$]{1,1024}")
 _SCALAR_SIZES = dict(SCALAR_TYPES.values())
 _BUFFERS = (ParameterKind.GLOBAL, ParameterKind.CONSTANT)
+_SURFACES = (*_BUFFERS, ParameterKind.IMAGE)
+_SAMPLER_INDEXES = range(64)
 _INDEXES = range(min(STATELESS_INDEXES))
 _DWORDS = (4, 8, 12)
 
@@ -48,9 +52,12 @@ _FIELD_SHAPES: Mapping[PayloadKind, tuple[tuple[int, ...] | range, tuple[Paramet
     PayloadKind.PRINTF_BUFFER: ((4, 8), ()),
     PayloadKind.CONSTANTS_BASE: ((4, 8), ()),
     PayloadKind.GLOBALS_BASE: ((4, 8), ()),
-    PayloadKind.BINDLESS_SURFACE: ((4,), _BUFFERS),
+    PayloadKind.BINDLESS_SURFACE: ((4, 8), _SURFACES),
     PayloadKind.CONSTANTS_SURFACE: ((4,), ()),
     PayloadKind.GLOBALS_SURFACE: ((4,), ()),
+    PayloadKind.BINDLESS_SAMPLER: ((4, 8), ()),
+    **dict.fromkeys(IMAGE_FIELDS, ((4,), (ParameterKind.IMAGE,))),
+    **dict.fromkeys(SAMPLER_FIELDS, ((4,), (ParameterKind.SAMPLER,))),
 }
 
 
@@ -80,6 +87,7 @@ def interface_problems(interface: KernelInterface, target: Target) -> Iterator[s
     for field in interface.payload:
         yield from field_problems(field, interface, target)
     yield from binding_problems(interface)
+    yield from sampler_problems(interface)
 
 
 def _start_problems(interface: KernelInterface, target: Target) -> Iterator[str]:
@@ -130,7 +138,10 @@ def field_problems(
     if not 0 <= field.source_offset <= _MAX_VALUE_BYTES:
         yield f"{what} cannot come from byte {field.source_offset} of an argument"
     can_be_bound = field.kind in SEGMENT_BASES and field.binding in _INDEXES
-    if field.binding is not None and not can_be_bound:
+    if field.kind is PayloadKind.BINDLESS_SAMPLER:
+        if field.binding not in [each.index for each in interface.samplers]:
+            yield f"{what} is for the sampler {field.binding}, which the kernel lacks"
+    elif field.binding is not None and not can_be_bound:
         yield f"{what} cannot have the binding table index {field.binding}"
     if not owners and field.parameter is not None:
         yield f"{what} belongs to no parameter"
@@ -142,10 +153,22 @@ def binding_problems(interface: KernelInterface) -> Iterator[str]:
     for binding in interface.bindings:
         if binding.index not in _INDEXES:
             yield f"a binding table index is 0 to {_INDEXES[-1]}, not {binding.index}"
-        if _kind_of(binding.parameter, interface) not in _BUFFERS:
-            yield f"binding {binding.index} needs a buffer, which {binding.parameter} is not"
+        if _kind_of(binding.parameter, interface) not in _SURFACES:
+            needed = "a buffer or an image"
+            yield f"binding {binding.index} needs {needed}, which {binding.parameter} is not"
     if len({binding.index for binding in interface.bindings}) < len(interface.bindings):
         yield "a binding table index is given twice"
+
+
+def sampler_problems(interface: KernelInterface) -> Iterator[str]:
+    for sampler in interface.samplers:
+        source = sampler.source
+        if sampler.index not in _SAMPLER_INDEXES:
+            yield f"a sampler's index is 0 to {_SAMPLER_INDEXES[-1]}, not {sampler.index}"
+        if isinstance(source, int) and _kind_of(source, interface) is not ParameterKind.SAMPLER:
+            yield f"sampler {sampler.index} needs a sampler parameter, which {source} is not"
+    if len({sampler.index for sampler in interface.samplers}) < len(interface.samplers):
+        yield "a sampler's index is given twice"
 
 
 def _kind_of(index: int | None, interface: KernelInterface) -> ParameterKind | None:

@@ -1,10 +1,11 @@
 """The message family of Gen7.5 to Gen9, in which memory is reached through two data ports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 from backend.base.wording import counted
+from backend.isa import image_messages
 from backend.isa.messages import (
     OWORD_BYTES,
     SAMPLER,
@@ -90,10 +91,12 @@ class DataPort:
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        return tuple(_NUMBERS)
+        return (*_NUMBERS, *image_messages.SAMPLER_KINDS, *image_messages.PORT_KINDS)
 
     def encode(self, message: Message) -> Descriptors:
         kind = message.kind
+        if kind in image_messages.UNITS:
+            return self._encode_for_image(message)
         has_header = kind.layout in (Layout.BLOCK, Layout.SCRATCH) or kind is Kind.FENCE
         if kind.layout is Layout.CONTROL:
             addresses = 1
@@ -123,6 +126,15 @@ class DataPort:
             | END_OF_THREAD.place(kind is Kind.END_OF_THREAD)
             | SECOND_PAYLOAD_LENGTH.place(data * data_blocks)
         )
+        return self.decode(extended, main)
+
+    def _encode_for_image(self, message: Message) -> Descriptors:
+        unit, main, extended, lengths = image_messages.encode(message, self.grf_bytes)
+        main |= PAYLOAD_LENGTH.place(lengths["src0"]) | RESPONSE_LENGTH.place(lengths["dst"])
+        if self.names_unit:
+            extended |= SRC1_LENGTH.place(lengths["src1"])
+            return self.decode(extended, main, SendFields(unit))
+        extended = SHARED_FUNCTION.place(unit.number) | SECOND_PAYLOAD_LENGTH.place(lengths["src1"])
         return self.decode(extended, main)
 
     def decode(
@@ -155,6 +167,8 @@ class DataPort:
         return bool(extended & 0xFFFF & ~known)
 
     def unit_of(self, kind: Kind) -> str:
+        if kind in image_messages.UNITS:
+            return image_messages.UNITS[kind].title
         function, _ = _NUMBERS[kind]
         return _UNIT_NAMES[function]
 
@@ -174,8 +188,11 @@ class DataPort:
         if isinstance(main, Source):
             return
         yield from self.explain_lengths(descriptors)
-        yield HAS_HEADER, "a header" if descriptors.has_header else "no header"
         message = descriptors.meaning
+        if message and message.kind in image_messages.UNITS:
+            yield from image_messages.explain(message)
+            return
+        yield HAS_HEADER, "a header" if descriptors.has_header else "no header"
         if message and message.kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
             yield MESSAGE_TYPE, f"message type 0x{MESSAGE_TYPE.read(main):02X}"
             if not message.kind.is_a64:
@@ -245,20 +262,25 @@ def _decode(
             lengths["src1"] = SRC1_LENGTH.read(extended)
         unit = fields.shared_function.title
         if isinstance(main, int) and isinstance(extended, int):
-            meaning = _meaning(fields.shared_function.number, main, family.grf_bytes)
+            meaning = _meaning(fields.shared_function.number, main, lengths, family.grf_bytes)
+        elif isinstance(main, int) and "src1" in lengths:  # a0 may name a bindless image
+            function = fields.shared_function.number
+            meaning = image_messages.port_meaning(function, main, lengths, family.grf_bytes)
     elif isinstance(extended, int):
         lengths["src1"] = SECOND_PAYLOAD_LENGTH.read(extended)
         ends_thread = bool(END_OF_THREAD.read(extended))
         function = SHARED_FUNCTION.read(extended)
         unit = _UNIT_NAMES.get(function, f"the reserved function {function}")
         if isinstance(main, int):
-            meaning = _meaning(function, main, family.grf_bytes)
+            meaning = _meaning(function, main, lengths, family.grf_bytes)
     return Descriptors(
         extended, main, family, meaning, lengths, has_header, ends_thread, unit, fields
     )
 
 
-def _meaning(function: int, descriptor: int, grf_bytes: int) -> Message | None:
+def _meaning(
+    function: int, descriptor: int, lengths: Mapping[str, int], grf_bytes: int
+) -> Message | None:
     def bits(high: int, low: int) -> int:
         return Bits(high, low).read(descriptor)
 
@@ -267,7 +289,7 @@ def _meaning(function: int, descriptor: int, grf_bytes: int) -> Message | None:
         type &= _SCRATCH_WRITE
     kind = _KINDS.get((function, type))
     if kind is None:
-        return None
+        return image_messages.port_meaning(function, descriptor, lengths, grf_bytes)
     surface = SURFACE.read(descriptor)
     match kind.layout:
         case Layout.UNTYPED if bits(13, 12) in (1, 2) and bits(11, 8) != 0xF:

@@ -3,6 +3,7 @@
 from backend.abi.interface import KernelInterface
 from backend.base.wording import counted, listed
 from backend.isa.accumulators import gives_low_half
+from backend.isa.image_messages import FILTERING_KINDS, describe_image_access
 from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     BINDLESS_INDEX,
@@ -18,6 +19,7 @@ from backend.isa.targets import Target
 
 _CONTROL_NAMES = {
     Kind.FENCE: "memory fence",
+    Kind.SAMPLER_FLUSH: "flush of the sampler's cache",
     Kind.BARRIER: "barrier",
     Kind.END_OF_THREAD: "end of thread",
 }
@@ -60,6 +62,9 @@ def describe_send(instruction: Instruction, interface: KernelInterface | None = 
         return f"message to {descriptors.unit}, whose extended descriptor is in a0"
     if message is None:
         return f"{descriptors.family.describe_unknown(descriptors)}, not modelled"
+    if message.kind.is_for_image:
+        sampler = _sampler_name(message, interface)
+        return describe_image_access(message, _image_name(message, interface), sampler)
     return _control_name(message) or _describe_access(message, instruction.exec_size, interface)
 
 
@@ -75,6 +80,8 @@ def brief_send(instruction: Instruction, interface: KernelInterface | None = Non
         return f"to {descriptors.unit.removeprefix('the ')}"
     if name := _control_name(message):
         return name
+    if message.kind.is_for_image:
+        return f"{_image_verb(message.kind)} {_parameter_name(message, interface) or 'image'}"
     verb = "atomic" if message.operation else "read" if message.kind.reads else "write"
     name = _parameter_name(message, interface)
     return (
@@ -144,3 +151,28 @@ def _parameter_name(message: Message, interface: KernelInterface | None) -> str 
         return None
     bound = (each.parameter for each in interface.bindings if each.index == message.surface)
     return next((interface.parameters[index].name for index in bound), None)
+
+
+def _image_verb(kind: Kind) -> str:
+    if kind is Kind.IMAGE_SIZE:
+        return "size of"
+    return "sample" if kind in FILTERING_KINDS else "read" if kind.reads else "write"
+
+
+def _image_name(message: Message, interface: KernelInterface | None) -> str:
+    if message.surface == BINDLESS_INDEX:
+        return "a bindless image"
+    name = _parameter_name(message, interface)
+    return f"{name} (image {message.surface})" if name else f"image {message.surface}"
+
+
+def _sampler_name(message: Message, interface: KernelInterface | None) -> str:
+    if message.surface == BINDLESS_INDEX and message.has_header:
+        return "the sampler that its header names"
+    numbered = f"sampler {message.sampler}"
+    for each in interface.samplers if interface else ():
+        if each.index == message.sampler and interface:
+            source = each.source
+            name = interface.parameters[source].name if isinstance(source, int) else source
+            return f"{name} ({numbered})"
+    return numbered

@@ -20,9 +20,11 @@ from backend.abi.records import (
     Record,
     format_parameter,
     format_record,
+    format_sampler,
     parse_record,
     read_environment,
     read_parameter,
+    read_sampler,
     require_version,
 )
 from backend.base.errors import Error, Location
@@ -39,7 +41,7 @@ VERSION = 3
 _TITLE_VERSIONS = {"environment": 2, "target": 3}
 
 _FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
-_TITLES = ("target", "kernel", "environment", "parameter", "payload", "binding", "data", "pointer")
+_TITLES = ("target", "kernel", "environment", "parameter", "payload", "binding", "sampler", "data", "pointer")
 _DATA_BYTES_A_LINE = 32
 _PARTS = {part.name.lower(): part for part in AddressPart}
 
@@ -103,6 +105,7 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
         )
     for binding in interface.bindings:
         yield format_record("binding", index=binding.index, parameter=binding.parameter)
+    yield from map(format_sampler, interface.samplers)
 
 
 def _format_data(executable: Executable) -> Iterator[str]:
@@ -200,7 +203,7 @@ def _read_target(records: Sequence[Record], wanted: Target | None = None) -> Tar
 
 def _read_interface(by_title: dict[str, list[Record]], target: Target) -> KernelInterface | None:
     if not by_title["kernel"]:
-        for title in ("environment", "parameter", "payload", "binding"):
+        for title in ("environment", "parameter", "payload", "binding", "sampler"):
             for record in by_title[title]:
                 raise record.error("the header has no kernel line")
         return None
@@ -223,6 +226,7 @@ def _read_interface(by_title: dict[str, list[Record]], target: Target) -> Kernel
         walk_order=_read_triple(kernel, "walk_order", "0,1,2"),
         inline_data=kernel.integer("inline_data", 0),
         skip_offset=kernel.integer("skip_offset", 0),
+        samplers=tuple(map(read_sampler, by_title["sampler"])),
     )
     # One at a time first, so that a fault is reported on its own line.
     for record, parameter in zip(by_title["parameter"], interface.parameters, strict=True):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from backend.base.wording import counted
+from backend.isa import image_messages
 from backend.isa.data_port import DataPort
 from backend.isa.messages import (
     BINDLESS_INDEX,
@@ -122,6 +123,7 @@ _KINDS = {
     (Layout.ATOMIC, False, True): Kind.A64_LSC_ATOMIC,
 }
 _CONTROL_KINDS = (Kind.FENCE, Kind.BARRIER, Kind.END_OF_THREAD)
+_WITHOUT_PORTS = (*_CONTROL_KINDS, *image_messages.SAMPLER_KINDS, *image_messages.CACHE_KINDS)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -136,7 +138,8 @@ class LoadStoreCache:
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        return (*_KINDS.values(), *(self.ports.kinds if self.has_ports else _CONTROL_KINDS))
+        others = self.ports.kinds if self.has_ports else _WITHOUT_PORTS
+        return (*_KINDS.values(), *others)
 
     @property
     def _cache_policy(self) -> Bits:
@@ -155,7 +158,9 @@ class LoadStoreCache:
             assert made.fields
             is_end = kind is Kind.END_OF_THREAD
             unit = SharedFunction.GTWY if is_end else made.fields.shared_function
-            return self.decode(0, made.main, SendFields(unit, made.lengths["src1"]))
+            assert isinstance(made.extended, int)
+            extended = made.extended & BINDING_INDEX.mask
+            return self.decode(extended, made.main, SendFields(unit, made.lengths["src1"]))
         addresses, data = _registers(message, self.ports.grf_bytes)
         blocks = message.operation.operand_count if message.operation else int(kind.writes)
         address_type, extended = _surface_bits(message)
@@ -336,6 +341,12 @@ def _decode(
         return replace(plain, meaning=_meaning(family, unit, plain, main), has_header=False)
     if unit is SharedFunction.GTWY:  # it also ends the thread
         return plain if main & 0b111 else replace(plain, meaning=Message(Kind.END_OF_THREAD))
+    if unit is SharedFunction.TGM:
+        known = extended if isinstance(extended, int) else None
+        meaning = image_messages.cache_meaning(main, known, plain.lengths, family.ports.grf_bytes)
+        return replace(plain, meaning=meaning, has_header=False)
+    if unit is SharedFunction.SMPL:
+        return plain
     is_data_port = unit in (SharedFunction.DC0, SharedFunction.DC1) and family.has_ports
     return plain if is_data_port else replace(plain, meaning=None)
 

@@ -48,6 +48,9 @@ class Layout(KeyEnum):
     VECTOR = "vector"
     TRANSPOSED = "transposed"
     CONTROL = "control"
+    SAMPLER = "sampler"
+    TYPED = "typed"
+    MEDIA = "media"
 
 
 class Kind(KeyEnum):
@@ -80,6 +83,20 @@ class Kind(KeyEnum):
     A64_LSC_ATOMIC = "A64 LSC atomic", Layout.ATOMIC, "write"
     A64_LSC_BLOCK_LOAD = "A64 LSC block load", Layout.TRANSPOSED, "read"
     A64_LSC_BLOCK_STORE = "A64 LSC block store", Layout.TRANSPOSED, "write"
+    SAMPLE = "sample", Layout.SAMPLER, "read"  # these two filter, at float coordinates
+    SAMPLE_LEVEL = "sample level", Layout.SAMPLER, "read"  # with a mipmap level
+    TEXEL_LOAD = "texel load", Layout.SAMPLER, "read"
+    TEXEL_LOAD_LEVEL = "texel load level", Layout.SAMPLER, "read"
+    IMAGE_SIZE = "image size", Layout.SAMPLER, "read"
+    TYPED_READ = "typed read", Layout.TYPED, "read"
+    TYPED_WRITE = "typed write", Layout.TYPED, "write"
+    MEDIA_BLOCK_READ = "media block read", Layout.MEDIA, "read"
+    MEDIA_BLOCK_WRITE = "media block write", Layout.MEDIA, "write"
+    TYPED_LOAD = "typed load", Layout.TYPED, "read"  # these four go to the load/store cache
+    TYPED_STORE = "typed store", Layout.TYPED, "write"
+    TYPED_BLOCK_LOAD = "typed block load", Layout.MEDIA, "read"
+    TYPED_BLOCK_STORE = "typed block store", Layout.MEDIA, "write"
+    SAMPLER_FLUSH = "sampler flush", Layout.CONTROL, ""
     FENCE = "fence", Layout.CONTROL, ""
     BARRIER = "barrier", Layout.CONTROL, ""
     END_OF_THREAD = "end of thread", Layout.CONTROL, ""
@@ -91,6 +108,7 @@ class Kind(KeyEnum):
         self.writes = direction == "write"
         self.is_a64 = title.startswith("A64")
         self.is_lsc = "LSC" in title
+        self.is_for_image = layout in (Layout.SAMPLER, Layout.TYPED, Layout.MEDIA)
 
 
 class AtomicOperation(IntEnum):
@@ -130,6 +148,10 @@ class Message:
     displacement: int = 0  # is added to each address
     is_atomic_load: bool = False
     is_bytewise: bool = False  # an element of 8 bytes that needs no alignment
+    # Of a message to an image:
+    sampler: int = 0  # its index
+    coordinates: int = 1  # that are sent, with the mipmap level
+    has_header: bool = False  # where one is optional
 
 
 class SharedFunction(KeyEnum):

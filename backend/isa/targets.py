@@ -125,6 +125,11 @@ class Target:
     has_scratch_surface: bool  # that dword of r0 names it, and each thread sees its own part
     orders_local_memory: bool  # a thread's accesses to it need no fence
 
+    # Images
+    has_level_zero_messages: bool  # the sampler's messages that take no mipmap level
+    samples_at_level_zero: bool  # Intel's compiler filters with one of those
+    needs_typed_header: bool
+
     # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
     local_memory_latency: int
     memory_latency: int
@@ -330,6 +335,9 @@ GEN9 = Target(
     thread_place_bits=(),
     has_scratch_surface=False,
     orders_local_memory=True,
+    has_level_zero_messages=True,
+    samples_at_level_zero=True,
+    needs_typed_header=False,
     local_memory_latency=15,
     memory_latency=50,
     needs_flag_reads=True,
@@ -363,6 +371,9 @@ GEN8 = replace(
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
     has_half_math=False,
     mixes_floats=False,
+    has_level_zero_messages=False,
+    samples_at_level_zero=False,
+    needs_typed_header=True,
 )
 GEN7_5 = replace(
     GEN8,
@@ -475,6 +486,7 @@ XE_HPG = replace(
     accumulator_count=4,
     types=XE_LP.types | SUB_BYTE_TYPES | {Type.BF},
     max_work_group_size=1024,
+    samples_at_level_zero=False,
 )
 XE_LPG = replace(
     XE_HPG,
@@ -488,6 +500,7 @@ XE_LPG = replace(
     needs_nop_after_end=False,
     ternary_accumulators=(*XE_HPG.ternary_accumulators, "src2"),
     types=XE_LP.types | {Type.DF},
+    samples_at_level_zero=True,
 )
 XE2 = replace(
     XE_HPG,
@@ -527,6 +540,7 @@ XE2 = replace(
     has_double_macros=True,
     max_local_memory=128 << 10,
     max_response_length=31,
+    samples_at_level_zero=True,
 )
 
 TARGETS = {

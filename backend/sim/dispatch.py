@@ -1,21 +1,52 @@
 """The dispatch record: all that a driver hands to the hardware, besides the code."""
 
+import math
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.image_formats import ImageFormat
 from backend.abi.interface import AddressPart, PayloadKind, Relocation, Residence, Segment
 from backend.abi.launch import BufferFlag, KernelLaunch, Triple
+from backend.abi.samplers import Sampler
+from backend.abi.signature import ImageKind
 from backend.isa.bounds import NO_CHECKS, BoundsChecks
 from backend.isa.messages import SCRATCH_INDEX
 from backend.isa.targets import Target
 from backend.sim.layout import SURFACE_COUNT
 
 _HANDLE_SHIFT = 12  # the bits below may hold the rest of an extended descriptor
+
+
+class ImageLayout(NamedTuple):
+    """How the bytes of a surface are texels. They lie row after row, with no gaps."""
+
+    kind: ImageKind
+    format: ImageFormat
+    extents: tuple[int, ...]  # x first, and an array's layers last
+
+    @property
+    def strides(self) -> list[int]:
+        """The bytes from one texel to the next, along each axis."""
+        size = self.format.texel_bytes
+        return [size * math.prod(self.extents[:axis]) for axis in range(len(self.extents))]
+
+    def texel_at(self, offset: int) -> tuple[int, ...]:
+        """The coordinates of the texel that holds that byte."""
+        pairs = zip(self.strides, self.extents, strict=True)
+        return tuple(offset // stride % extent for stride, extent in pairs)
+
+
+class ImageState(NamedTuple):
+    """All of a dispatch that the micro-ops of a message to an image depend on."""
+
+    images: Mapping[int, ImageLayout]  # by surface
+    samplers: Mapping[int, Sampler]
+    may_load_borders: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +62,7 @@ class ArrayInfo:
     padding: frozenset[int] | None = frozenset()  # the unused bytes of an element; None if unknown
     is_read_only: bool = False  # by its declaration
     flags: BufferFlag = BufferFlag.NONE
+    image: ImageLayout | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -125,6 +157,14 @@ class Dispatch:
     entry: int = 0  # the byte of the code at which each thread starts
     # By position, what a bindless message will probably find in a0. It only saves time.
     likely_handles: Mapping[int, int] = field(default_factory=dict)
+    samplers: Mapping[int, Sampler] = field(default_factory=dict)  # by their states' order
+    may_load_borders: bool = False  # so a load outside an integer image is no fault
+
+    @property
+    def image_state(self) -> ImageState:
+        arrays = {index: surface.array for index, surface in self.surfaces.items()}
+        images = {index: array.image for index, array in arrays.items() if array.image}
+        return ImageState(images, self.samplers, self.may_load_borders)
 
     def thread_slots(self) -> list[int]:
         """For each thread, the dword of r0 that holds its slot and its scratch address."""

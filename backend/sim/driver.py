@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.arguments import bytes_of
+from backend.abi.image_fields import described_fields
+from backend.abi.images import Image
 from backend.abi.interface import (
     BUFFER_TAGS,
     LOCAL_ARGUMENT_TAGS,
@@ -26,15 +28,18 @@ from backend.abi.interface import (
     StoredVariable,
 )
 from backend.abi.launch import BufferFlag, KernelLaunch, Local
+from backend.abi.samplers import AddressingMode, Sampler
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.executable import Executable
+from backend.isa.image_messages import SAMPLER_STATE_BYTES
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES
 from backend.sim.control import DEFAULT_STEP_LIMIT
 from backend.sim.dispatch import (
     ArrayInfo,
     Dispatch,
+    ImageLayout,
     Memory,
     Surface,
     Tagged,
@@ -53,6 +58,9 @@ _SPACING = 1 << 36
 _LOW_HALF = 0x1000_0000
 _MAX_ALLOCATIONS = (1 << 47) // _SPACING - 1
 MAX_PRIVATE_MEMORY = 1 << 30  # bytes a group
+# Bindless samplers follow all others. A header can name only every second state.
+_FIRST_BINDLESS_SAMPLER = 128
+_BINDLESS_SAMPLER_STEP = 2
 
 
 class _AddressSpace:
@@ -156,8 +164,9 @@ class _Driver:
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
-            if interface.parameters[index].is_buffer
+            if interface.parameters[index].is_buffer or isinstance(argument, Image)
         }
+        self.samplers = self._bound_samplers()
         self.surfaces = self._bound_surfaces()
         self.private_address = self.space.reserve()
         self.printf_buffer = None
@@ -208,6 +217,8 @@ class _Driver:
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
             entry=payloads.entry,
+            samplers=self.samplers,
+            may_load_borders=_is_from_intel(interface) or self._has_border_sampler(),
             likely_handles={
                 position: int.from_bytes(cross_thread[field.offset :][: field.size], "little")
                 for position, field in surface_fields(self.code, interface, self.target).items()
@@ -218,14 +229,20 @@ class _Driver:
         parameter = self.interface.parameters[index]
         if argument is None:
             return Surface(ArrayInfo(parameter.name, 0, parameter.size), None)
-        data = bytes_of(argument)
+        image = None
+        element_size = parameter.size
+        if isinstance(argument, Image):
+            image = ImageLayout(argument.kind, argument.format, argument.extents)
+            element_size = argument.format.texel_bytes
+        data = bytes_of(argument.array if image else argument)
         array = ArrayInfo(
             parameter.name,
             data.size,
-            parameter.size,
-            padding=_padding_of(parameter),
+            element_size,
+            padding=frozenset() if image else _padding_of(parameter),
             is_read_only=parameter.read_only,
             flags=self.launch.buffer_flags.get(index, BufferFlag.NONE),
+            image=image,
         )
         return Surface(array, self.space.map(array, data))
 
@@ -237,6 +254,23 @@ class _Driver:
                 memory = self.space.segments[SEGMENT_BASES[field.kind]]
                 surfaces[field.binding] = Surface(memory.array, memory)
         return surfaces
+
+    def _bound_samplers(self) -> dict[int, Sampler]:
+        samplers = {}
+        for binding in self.interface.samplers:
+            source = binding.source
+            sampler = self.launch.arguments[source] if isinstance(source, int) else source
+            assert isinstance(sampler, Sampler)
+            samplers[binding.index] = sampler
+        return samplers
+
+    def _has_border_sampler(self) -> bool:
+        return any(each.addressing is AddressingMode.CLAMP for each in self.samplers.values())
+
+    def _bindless_sampler(self, index: int) -> bytes:
+        slot = _FIRST_BINDLESS_SAMPLER + _BINDLESS_SAMPLER_STEP * index
+        self.samplers[slot] = self.samplers[index]
+        return struct.pack("<I", slot * SAMPLER_STATE_BYTES)
 
     def _bindless(self, surface: Surface) -> bytes:
         """Gives the surface an index that the binding table leaves free, and packs its handle."""
@@ -295,7 +329,12 @@ class _Driver:
         index = -1 if field.parameter is None else field.parameter
         if dwords := range_fields(launch).get(field.kind):
             return struct.pack(f"<{len(dwords)}I", *dwords)
+        described = described_fields(launch.arguments[index]) if index >= 0 else {}
         match field.kind:
+            case kind if kind in described:
+                return struct.pack("<I", described[kind])
+            case PayloadKind.BINDLESS_SAMPLER if field.binding in self.samplers:
+                return self._bindless_sampler(field.binding or 0)
             case PayloadKind.PRIVATE_BASE:
                 return struct.pack("<Q", self.private_address)
             case PayloadKind.PRINTF_BUFFER if self.printf_buffer:

@@ -13,6 +13,7 @@ from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION
 from backend.sim.machine import Machine
 from backend.sim.observer import shadowed_regions
 from backend.sim.predecode.state import FLAG_BYTES, WIDE_ACCUMULATOR
+from backend.sim.predecode.texels import checked_axis
 from backend.sim.routines import wrapped
 
 
@@ -26,6 +27,8 @@ def who(dispatch: Dispatch, ids: tuple[int, ...]) -> str:
 
 def element(array: ArrayInfo, offset: int) -> str:
     """The name of the element that holds this byte, or would if the array reached so far."""
+    if array.image and 0 <= offset < array.size:
+        return f"{array.name}({', '.join(map(str, array.image.texel_at(offset)))})"
     if not array.element_size or (array.shape == () and not 0 <= offset < array.size):
         return f"byte {offset} of {array.name}"
     if array.shape == ():
@@ -91,6 +94,16 @@ def failed_check(checks: BoundsChecks, number: int, value: int) -> tuple[str, st
     array = ArrayInfo(extent.name, extent.size, extent.element_size, shape=extent.shape)
     place, length = _place(array, offset, in_bytes=False)
     return array.name, f"{place}, {length}"
+
+
+def missed_texel(dispatch: Dispatch, check: int, value: int) -> tuple[str, str]:
+    """As `missed`, for a coordinate that lies outside an image."""
+    surface, axis = checked_axis(check)
+    array = dispatch.surfaces[surface].array
+    assert array.image
+    name = "layer" if axis == array.image.kind.dimensions else f"{'xyz'[axis]} ="
+    size = "x".join(map(str, array.image.extents))
+    return array.name, f"{array.name} at {name} {wrapped(value, 4, signed=True)}, {size} texels"
 
 
 def _place(array: ArrayInfo, offset: int, in_bytes: bool) -> tuple[str, str]:

@@ -22,9 +22,9 @@ from backend.isa.messages import (
 )
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Source
-from backend.isa.targets import Target
 from backend.sim import observer_layout as layout
 from backend.sim.cache import CorePart, load
+from backend.sim.dispatch import Dispatch
 from backend.sim.layout import CHANNELS, Event
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import NEVER, NO_SHADOW, Propagation, Trait
@@ -132,7 +132,7 @@ class Observer:
             if location and location.line:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
-            traits = _traits(instruction, self.machine.dispatch.target)
+            traits = _traits(instruction, self.machine.dispatch)
             traits |= self._sub_group_traits(instruction.message)
             rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
@@ -144,6 +144,8 @@ class Observer:
             return 0
         traits = 0
         is_block = message.kind.layout in (Layout.BLOCK, Layout.TRANSPOSED)
+        if message.kind.layout is Layout.MEDIA:
+            traits |= Trait.IS_COLLECTIVE
         if is_block and message.element_size >= self.simd and not dispatch.exact_blocks:
             traits |= Trait.MAY_BE_COLLECTIVE
         if dispatch.orders_lanes:
@@ -181,15 +183,17 @@ def _mark_of(instruction: Instruction) -> Mark:
     return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
 
 
-def _fenced_memory(descriptors: Descriptors, message: Message, target: Target) -> int:
+def _fenced_memory(descriptors: Descriptors, message: Message, dispatch: Dispatch) -> int:
+    """The check for races counts images as global memory."""
     if descriptors.unit == SharedFunction.TGM.title:  # that of images
-        return 0
-    if target.orders_local_memory:
+        return Trait.FENCES_GLOBAL if dispatch.image_state.images else 0
+    if dispatch.target.orders_local_memory:
         return Trait.FENCES_GLOBAL | Trait.FENCES_LOCAL
     return Trait.FENCES_LOCAL if message.surface == LOCAL_MEMORY_INDEX else Trait.FENCES_GLOBAL
 
 
-def _traits(instruction: Instruction, target: Target) -> int:
+def _traits(instruction: Instruction, dispatch: Dispatch) -> int:
+    target = dispatch.target
     opcode = instruction.opcode
     sources = instruction.sources
     purpose = _mark_of(instruction).purpose
@@ -199,7 +203,7 @@ def _traits(instruction: Instruction, target: Target) -> int:
         if purpose is Purpose.SYNC:
             return 0
         if message.kind is Kind.FENCE:
-            return _fenced_memory(instruction.descriptors, message, target) | Trait.ORDERS_LANES
+            return _fenced_memory(instruction.descriptors, message, dispatch) | Trait.ORDERS_LANES
         if message.kind is Kind.BARRIER:
             return Trait.FENCES_LOCAL if target.orders_local_memory else 0
         is_atomic = message.is_atomic_load or instruction.origin.builtin == ATOMIC_UNDER_LOCK

@@ -13,6 +13,7 @@ from backend.abi.interface import KernelInterface
 from backend.abi.launch import KernelLaunch, Triple
 from backend.base.errors import UnsupportedError
 from backend.isa.executable import Executable
+from backend.isa.image_messages import SAMPLER_STATES_DWORD, SAMPLER_STATES_MASK
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES, Message
 from backend.isa.opcodes import Form
@@ -128,6 +129,7 @@ class Payloads:
         header = garbage(target.grf_bytes)
         dwords = np.frombuffer(header, np.uint32)
         dwords[target.barrier_id_dword] &= target.barrier_id_mask
+        dwords[SAMPLER_STATES_DWORD] &= ~SAMPLER_STATES_MASK  # the states start at offset 0
         if target.has_scratch_surface:
             slot = surface_handle(SCRATCH_INDEX) << _SCRATCH_SURFACE_SHIFT
         else:

@@ -92,7 +92,9 @@ def findings_of(machine: Machine) -> list[RunFinding]:
         position = int(fault["instruction"])
         rule = _RULES[FaultKind(fault["kind"])]
         origin = _origin(machine, position)
-        if fault["surface"] == CHECK_SURFACE:  # a message may serve several lines
+        if (
+            fault["surface"] == CHECK_SURFACE and fault["region"] >= 0
+        ):  # a message may serve several lines
             origin = machine.dispatch.bounds_checks.checks[fault["region"]].origin
         location = origin.nearest_location
         numbers = (int(fault[name]) for name in ("group", "thread", "channel"))
@@ -222,7 +224,9 @@ def _describe(
     if kind is FaultKind.WILD_REGISTER:
         return (place, kind), f"a0 points at byte {offset}, outside the registers, {who}{line}"
     surface = int(fault["surface"])
-    if surface == CHECK_SURFACE:
+    if surface == CHECK_SURFACE and region < 0:
+        name, target = naming.missed_texel(machine.dispatch, region, offset)
+    elif surface == CHECK_SURFACE:
         name, target = naming.failed_check(machine.dispatch.bounds_checks, region, offset)
     else:
         name, target = naming.missed(machine, region, surface, offset, kind is FaultKind.MISALIGNED)

@@ -10,6 +10,7 @@ from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error, UnsupportedError
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
+from backend.isa.image_messages import CACHE_KINDS
 from backend.isa.instruction import instructions_of
 from backend.isa.messages import (
     BINDLESS_INDEX,
@@ -197,9 +198,9 @@ def test_what_is_not_modelled_is_refused(text, reason):
 def test_every_kind_decodes_to_what_was_encoded(target):
     for kind in target.messages.kinds:
         message = Message(kind)
-        if kind.layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED):
+        if kind.layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED, Layout.MEDIA):
             message = Message(kind, element_size=64)
-        elif kind.is_lsc:
+        elif kind.is_lsc or kind.layout is Layout.SAMPLER or kind in CACHE_KINDS:
             message = Message(kind, lanes=16)
         if kind.layout is Layout.ATOMIC:
             message = replace(message, operation=AtomicOperation.UNSIGNED_MIN, replies=True)

@@ -12,9 +12,18 @@ from backend.abi.interface import (
     KernelInterface,
     PayloadField,
     PayloadKind,
+    SamplerBinding,
     Segment,
 )
-from backend.abi.signature import Parameter, ParameterKind, usual_parameter
+from backend.abi.signature import (
+    ImageAccess,
+    ImageType,
+    Parameter,
+    ParameterKind,
+    image_parameter,
+    sampler_parameter,
+    usual_parameter,
+)
 from backend.base.errors import Error, Location
 from backend.encode.containers.cursor import corrupt
 from backend.encode.decoder import decode, without_padding
@@ -50,6 +59,7 @@ class StoredParameter(NamedTuple):
     name: str
     type_name: str  # with the argument's size after a semicolon: "float4*;8"
     qualifiers: str
+    access: str = ""  # of an image, such as "__read_write"
 
 
 @dataclass
@@ -61,6 +71,7 @@ class KernelDraft:
     place: Location
     payload: list[PayloadField] = field(default_factory=list)
     bindings: list[Binding] = field(default_factory=list)
+    samplers: list[SamplerBinding] = field(default_factory=list)
     declarations: dict[int, StoredParameter] = field(default_factory=dict)
     obstacles: list[str] = field(default_factory=list)  # what stands in the way of a run
     _uses: dict[int, Parameter] = field(default_factory=dict)
@@ -71,10 +82,21 @@ class KernelDraft:
     def use_parameter(
         self, index: int, kind: ParameterKind, alignment: int = 1, read_only: bool = False
     ) -> None:
+        self._use(index, Parameter(f"arg{index}", kind, alignment=alignment, read_only=read_only))
+
+    def use_image(self, index: int, type: ImageType) -> None:
+        self._use(index, image_parameter(f"arg{index}", type))
+
+    def use_sampler(self, index: int, sampler_index: int | None) -> None:
+        """A sampler that no message names has no index."""
+        self._use(index, sampler_parameter(f"arg{index}"))
+        if sampler_index is not None:
+            self.samplers.append(SamplerBinding(sampler_index, index))
+
+    def _use(self, index: int, use: Parameter) -> None:
         if not 0 <= index < MAX_PARAMETERS:
             raise self.corrupt(f"a parameter has the number {index}")
-        use = Parameter(f"arg{index}", kind, alignment=alignment, read_only=read_only)
-        if self._uses.setdefault(index, use).kind is not kind:
+        if self._uses.setdefault(index, use).kind is not use.kind:
             raise self.corrupt(f"parameter {index} is of two kinds")
 
     def use_registers(self, count: int) -> None:
@@ -110,6 +132,7 @@ class KernelDraft:
             parameters=parameters,
             payload=tuple(self.payload),
             bindings=tuple(self.bindings),
+            samplers=tuple(sorted(self.samplers, key=lambda each: each.index)),
         )
         if problem := next(interface_problems(interface, self.target), None):
             raise self.corrupt(problem)
@@ -155,6 +178,11 @@ def _as_declared(parameter: Parameter, declaration: StoredParameter) -> Paramete
         type_name=type_name,
         read_only="const" in declaration.qualifiers.split() or parameter.read_only,
     )
+    access = declaration.access.removeprefix("__")
+    if access in list(ImageAccess) and (image := ImageType.named(type_name, ImageAccess(access))):
+        return image_parameter(parameter.name, image) if parameter.image else parameter
+    if parameter.kind in (ParameterKind.IMAGE, ParameterKind.SAMPLER):
+        return parameter
     is_value = parameter.kind is ParameterKind.VALUE
     usual = usual_parameter(parameter.name, parameter.kind, type_name)
     if usual.dtype and is_value != type_name.endswith("*"):

@@ -14,9 +14,10 @@ from backend.abi.interface import (
     PayloadField,
     PayloadKind,
     Relocation,
+    SamplerBinding,
     Segment,
 )
-from backend.abi.signature import ParameterKind
+from backend.abi.signature import ImageAccess, ImageKind, ImageType, ParameterKind
 from backend.base.errors import Error, Location
 from backend.encode.containers import devices
 from backend.encode.containers.cursor import Cursor, corrupt, text_of
@@ -30,6 +31,7 @@ from backend.encode.containers.kernel import (
     StoredParameter,
     program_data,
 )
+from backend.isa.image_messages import SAMPLER_STATE_BYTES, sampler_in_state
 from backend.isa.targets import Target
 
 MAGIC = b"CTNI"
@@ -42,6 +44,7 @@ _TOKEN_HEADER_BYTES = 8
 
 
 class _Token(IntEnum):
+    SAMPLER_STATES = 5
     BINDING_TABLE = 8
     IMAGE_ARGUMENT = 12
     LOCAL_MEMORY = 15
@@ -59,7 +62,6 @@ class _Token(IntEnum):
 # Tokens that only the driver's own set-up needs, or that repeat what others say.
 _IGNORED_TOKENS = frozenset({2, 10, 19, 21, 25, 27, 28, 51, 52, 53})
 _OBSTACLES = {
-    5: "it uses a sampler",
     33: "it calls printf",
     54: "its code has relocations",
     55: "it has a second scratch space",
@@ -70,9 +72,19 @@ _POINTER_ARGUMENTS: dict[int, ParameterKind] = {
     _Token.GLOBAL_ARGUMENT: ParameterKind.GLOBAL,
     _Token.CONSTANT_ARGUMENT: ParameterKind.CONSTANT,
 }
-_OPAQUE_ARGUMENTS: dict[int, ParameterKind] = {
-    _Token.IMAGE_ARGUMENT: ParameterKind.GLOBAL,
-    _Token.SAMPLER_ARGUMENT: ParameterKind.VALUE,
+
+# By the type in an IMAGE_ARGUMENT, each with whether it holds depths. The last two are for blocks.
+_IMAGE_TYPES = {
+    1: (ImageKind.BUFFER, False),
+    2: (ImageKind.ONE_D, False),
+    3: (ImageKind.ONE_D_ARRAY, False),
+    4: (ImageKind.TWO_D, False),
+    5: (ImageKind.TWO_D_ARRAY, False),
+    6: (ImageKind.THREE_D, False),
+    9: (ImageKind.TWO_D, True),
+    10: (ImageKind.TWO_D_ARRAY, True),
+    15: (ImageKind.TWO_D, False),
+    16: (ImageKind.TWO_D, False),
 }
 
 # The dwords of ENVIRONMENT that are flags, with their keys in a zebin.
@@ -100,6 +112,17 @@ _WORK_DIMENSIONS = 5
 _LOCAL_OFFSET = 8
 _BUFFER_OFFSET = 42
 _IS_STATEFUL = 43
+_DESCRIPTIONS = {
+    9: PayloadKind.IMAGE_WIDTH,
+    10: PayloadKind.IMAGE_HEIGHT,
+    11: PayloadKind.IMAGE_DEPTH,
+    12: PayloadKind.IMAGE_TYPE,
+    13: PayloadKind.IMAGE_ORDER,
+    14: PayloadKind.SAMPLER_ADDRESS,
+    15: PayloadKind.SAMPLER_NORMALIZED,
+    18: PayloadKind.IMAGE_LAYERS,
+    21: PayloadKind.SAMPLER_SNAP,
+}
 _TRIPLES = {
     2: PayloadKind.LOCAL_SIZE,
     3: PayloadKind.GLOBAL_SIZE,
@@ -167,7 +190,7 @@ def _read_kernel(
     )
     name = text_of(cursor.take(name_bytes, "a kernel's name"))
     code = cursor.take(code_bytes, "a kernel's code")
-    cursor.take(general + dynamic, "a kernel's state")
+    state = cursor.take(general + dynamic, "a kernel's state")
     surfaces = cursor.take(surface_bytes, "a kernel's surfaces")
     draft = KernelDraft(KernelInterface(name, simd=0, has_local_ids=False), target, cursor.place)
     if pointer_size != 8:
@@ -176,6 +199,7 @@ def _read_kernel(
     for token, body in _tokens(Cursor(cursor.take(token_bytes, "a kernel's tokens"), cursor.place)):
         reader.read(token, body)
     reader.bind()
+    reader.bind_samplers(state[general:])
     draft.interface = replace(
         draft.interface, is_foreign=True, lacks_sub_group_barrier=name in barrier_free
     )
@@ -207,6 +231,8 @@ class _TokenReader:
         self._binding_table: tuple[int, ...] = ()  # the offset of each index's surface
         self._owners: dict[int, int] = {}  # the parameter of the surface at each offset
         self._bases: list[tuple[int, PayloadField]] = []  # each with its surface's offset
+        self._sampler_states = range(0)  # their offsets
+        self._sampler_owners: dict[int, int] = {}
 
     def read(self, token: int, body: Cursor) -> None:
         draft = self._draft
@@ -218,9 +244,18 @@ class _TokenReader:
             draft.use_parameter(index, _POINTER_ARGUMENTS[token])
             draft.payload.append(PayloadField(PayloadKind.BUFFER_ADDRESS, offset, size, index))
             self._owners[surface] = index
-        elif token in _OPAQUE_ARGUMENTS:
-            draft.use_parameter(body.dwords(1, what)[0], _OPAQUE_ARGUMENTS[token])
-            draft.obstacles.insert(0, "it uses an image or a sampler")
+        elif token == _Token.IMAGE_ARGUMENT:
+            index, type, surface, _, _, is_writable = body.dwords(6, what)
+            self._image(index, type, bool(is_writable))
+            self._owners[surface] = index
+        elif token == _Token.SAMPLER_ARGUMENT:
+            index, _, offset = body.dwords(3, what)
+            self._sampler_owners[offset] = index
+            draft.use_sampler(index, None)
+        elif token == _Token.SAMPLER_STATES:
+            offset, count = body.dwords(2, what)
+            end = offset + count * SAMPLER_STATE_BYTES
+            self._sampler_states = range(offset, end, SAMPLER_STATE_BYTES)
         elif token in _BASES:
             _, surface, offset, size = body.dwords(4, what)
             self._bases.append((surface, PayloadField(_BASES[token], offset, size)))
@@ -231,7 +266,8 @@ class _TokenReader:
         elif token == _Token.DECLARATION:
             index, *sizes = body.dwords(6, what)
             texts = [text_of(body.take(size, what)) for size in sizes]
-            draft.declarations[index] = StoredParameter(*texts[2:])
+            _, access, name, type_name, qualifiers = texts
+            draft.declarations[index] = StoredParameter(name, type_name, qualifiers, access)
         elif token == _Token.THREAD_PAYLOAD:
             self._thread_payload(body.dwords(max(body.remaining // 4, 4), what))
         elif token in list(_Token):
@@ -250,6 +286,22 @@ class _TokenReader:
             for index, surface in enumerate(self._binding_table)
             if surface in self._owners
         )
+
+    def bind_samplers(self, dynamic_state: bytes) -> None:
+        """A state that belongs to no parameter is that of a constant."""
+        for index, offset in enumerate(self._sampler_states):
+            state = Cursor(dynamic_state, self._draft.place, offset).dwords(4, "a sampler")
+            source = self._sampler_owners.get(offset, sampler_in_state(state))
+            if source is None:
+                raise self._draft.corrupt(f"sampler {index} has an unknown mode")
+            self._draft.samplers.append(SamplerBinding(index, source))
+
+    def _image(self, index: int, type: int, is_writable: bool) -> None:
+        if type not in _IMAGE_TYPES:
+            self._draft.obstacles.append(f"it has an image of type {type}")
+        kind, is_depth = _IMAGE_TYPES.get(type, (ImageKind.TWO_D, False))
+        access = ImageAccess.READ_WRITE if is_writable else ImageAccess.READ_ONLY
+        self._draft.use_image(index, ImageType(kind, access, is_depth))
 
     def _with_setting(
         self, interface: KernelInterface, token: _Token, body: Cursor
@@ -297,6 +349,8 @@ class _TokenReader:
             payload.append(PayloadField(PayloadKind.LOCAL_OFFSET, offset, size, index))
         elif type == _BUFFER_OFFSET:
             payload.append(PayloadField(PayloadKind.BUFFER_OFFSET, offset, size, index))
+        elif type in _DESCRIPTIONS:
+            payload.append(PayloadField(_DESCRIPTIONS[type], offset, size, index))
         elif type == _WORK_DIMENSIONS:
             payload.append(PayloadField(PayloadKind.WORK_DIMENSIONS, offset, size))
         elif type in _TRIPLES and source == 0:

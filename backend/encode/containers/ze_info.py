@@ -14,7 +14,7 @@ from backend.abi.interface import (
 from backend.abi.records import Record, Value, carried_environment
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Location, UnsupportedError
-from backend.encode.containers import zebin
+from backend.encode.containers import ze_images, zebin
 from backend.encode.containers.cursor import corrupt
 from backend.encode.containers.kernel import SYMBOL_TABLE_KERNEL, KernelDraft, StoredParameter
 from backend.isa.targets import Target
@@ -25,8 +25,6 @@ _POINTER_KINDS = {
     "global": ParameterKind.GLOBAL,
     "constant": ParameterKind.CONSTANT,
     "local": ParameterKind.LOCAL,
-    "image": ParameterKind.GLOBAL,
-    "sampler": ParameterKind.VALUE,
 }
 _POINTER_FIELDS = {
     "stateless": PayloadKind.BUFFER_ADDRESS,
@@ -55,7 +53,8 @@ def parse_ze_info(
             continue
         draft = _draft(kernel, target, default)
         for argument in extras[name].records("args_info") if name in extras else ():
-            texts = (argument.text(key, "") for key in ("name", "type_name", "type_qualifiers"))
+            keys = "name", "type_name", "type_qualifiers", "access_qualifier"
+            texts = (argument.text(key, "") for key in keys)
             draft.declarations[argument.integer("index")] = StoredParameter(*texts)
         yield draft
 
@@ -118,8 +117,7 @@ def _draft(kernel: Record, target: Target, default: Environment) -> KernelDraft:
         _add_memory(draft, buffer)
     for item in kernel.records("binding_table_indices"):
         draft.bindings.append(Binding(item.integer("bti_value"), item.integer("arg_index")))
-    if kernel.records("inline_samplers"):
-        draft.obstacles.append("it uses a sampler")
+    draft.samplers += map(ze_images.read_inline_sampler, kernel.records("inline_samplers"))
     has_local_argument = any(each.kind is PayloadKind.LOCAL_OFFSET for each in draft.payload)
     if has_local_argument and interface.local_memory and environment.integer("slm_alloc_mode", 0):
         draft.obstacles.append("it leaves the layout of local memory to the driver")
@@ -138,6 +136,9 @@ def _triple(record: Record, key: str) -> tuple[int, int, int] | None:
 
 def _add_argument(draft: KernelDraft, argument: Record) -> None:
     name = argument.text("arg_type")
+    if argument.text("addrspace", "") in ze_images.SPACES:
+        ze_images.add_argument(draft, argument)
+        return
     if name == "arg_bypointer":
         kind = _add_pointer(draft, argument)
     elif name in list(PayloadKind):
@@ -170,9 +171,6 @@ def _add_pointer(draft: KernelDraft, argument: Record) -> PayloadKind | None:
     alignment = argument.integer("slm_alignment", _DEFAULT_LOCAL_ALIGNMENT) if mode == "slm" else 1
     read_only = argument.text("access_type", "") == "readonly"
     draft.use_parameter(argument.integer("arg_index"), _POINTER_KINDS[space], alignment, read_only)
-    if space in ("image", "sampler"):
-        draft.obstacles.insert(0, "it uses an image or a sampler")
-        return None
     if mode not in ("stateful", *_POINTER_FIELDS):
         draft.obstacles.append(f"it addresses a buffer in the mode {mode[:40]!r}")
     return _POINTER_FIELDS.get(mode)

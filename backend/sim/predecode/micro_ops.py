@@ -1,11 +1,14 @@
 """Collects the micro-ops of one instruction."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from backend.abi.interface import Segment
 from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Instruction
 from backend.isa.operands import Flag, Register, RegisterFile
+from backend.sim.dispatch import ImageState
 from backend.sim.layout import ALL_LANES, LANES, LINE, MICRO_OP, SourceMode
 from backend.sim.predecode.state import ALWAYS, FLAG_BYTES, TEMPORARY_BYTES, ThreadLayout
 from backend.sim.routines import (
@@ -60,6 +63,7 @@ class DecodeContext(NamedTuple):
     address: int  # of the instruction, in bytes
     keeps_excess: bool = True  # a later instruction may want all bits that it accumulates
     is_observed: bool = False  # unset bits are followed, or the user may edit the registers
+    images: ImageState = ImageState({}, {}, may_load_borders=False)
 
 
 class MicroOps:
@@ -83,6 +87,14 @@ class MicroOps:
         if self._used > TEMPORARY_BYTES:
             raise NotSimulated("it takes too many micro-ops")
         return place
+
+    @contextmanager
+    def passing_temporaries(self) -> Iterator[None]:
+        """Those that are taken meanwhile are free again afterwards."""
+        used = self._used
+        yield
+        self._used = used
+        self.newest = None
 
 
 class LaneBuilder:
@@ -113,6 +125,12 @@ class LaneBuilder:
             "flag_bit": self.flag_bit,
         }
         self.enabled = self.masked | self._predicate()
+
+    @classmethod
+    def for_block(cls, ops: MicroOps, instruction: Instruction) -> "LaneBuilder":
+        """All the lanes of a micro-op, for work that belongs to no channel."""
+        whole = replace(instruction, channel_offset=0, predicate=None, condition=None, no_mask=True)
+        return cls(ops, whole, 0, LANES)
 
     def _find_flag(self) -> None:
         flag = self.instruction.flag or Flag(0)

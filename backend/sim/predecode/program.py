@@ -1,7 +1,7 @@
 """The micro-ops of a whole kernel. They are made when a thread first needs them.
 
-What an instruction does depends on cr0's float mode, and what a send does may depend on a0, so
-an instruction has micro-ops for each mode and each descriptor that it has met.
+What an instruction does depends on cr0's float mode, and what a send does may depend on a0 and on
+its header, so an instruction has micro-ops for each mode and each such value that it has met.
 """
 
 import weakref
@@ -27,7 +27,7 @@ from backend.sim.predecode.branches import JOINS, CodeMap, lower_branch
 from backend.sim.predecode.excess import positions_with_excess
 from backend.sim.predecode.matrices import lower_matrix_product
 from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
-from backend.sim.predecode.sends import held_descriptor, lower_send
+from backend.sim.predecode.sends import lower_send, next_decider
 from backend.sim.predecode.state import ALWAYS, ThreadLayout
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
 
@@ -63,6 +63,7 @@ class MicroProgram:
         self._with_excess = positions_with_excess(self.map, dispatch.target)
         self._segment_addresses = dispatch.segment_addresses
         self._is_bare = dispatch.range is None
+        self._images = dispatch.image_state
         self._likely_handles = dispatch.likely_handles
         self.ops = np.zeros(1024, MICRO_OP)
         self._op_count = 1  # index 0 stands for "not yet"
@@ -72,12 +73,14 @@ class MicroProgram:
         self.written_lines = np.zeros(self.layout.size // LINE, bool)  # by any micro-op so far
         self.refusals: list[str] = []  # a REFUSE micro-op's src0 is an index into this
         self.observed = Observed.NOTHING  # it may change only before the first predecode
-        self._descriptor_counts: Counter[int] = Counter()
+        self._descriptor_counts: Counter[tuple[int, int]] = Counter()  # by position and depth
+        self._settled: list[tuple[int, ...]] = []  # a guard's src2 is an index into this
 
     def is_reusable_for(self, dispatch: Dispatch) -> bool:
         """It is not if a send has met several descriptors, since their limit is that of one run."""
-        made_for = self._segment_addresses, self._is_bare
-        is_alike = made_for == (dispatch.segment_addresses, dispatch.range is None)
+        made_for = self._segment_addresses, self._is_bare, self._images
+        wanted = dispatch.segment_addresses, dispatch.range is None, dispatch.image_state
+        is_alike = made_for == wanted
         is_settled = max(self._descriptor_counts.values(), default=0) <= 1
         return is_alike and is_settled and self._checks == dispatch.bounds_checks
 
@@ -89,7 +92,14 @@ class MicroProgram:
     def copy(self) -> "MicroProgram":
         """The copy starts with the micro-ops made so far, and makes further ones by itself."""
         clone = copy(self)
-        for name in ("ops", "entries", "written_lines", "refusals", "_descriptor_counts"):
+        for name in (
+            "ops",
+            "entries",
+            "written_lines",
+            "refusals",
+            "_descriptor_counts",
+            "_settled",
+        ):
             setattr(clone, name, copy(getattr(self, name)))
         return clone
 
@@ -119,16 +129,18 @@ class MicroProgram:
         self._append(rows)
 
     def add_message(self, guard: int, descriptor: int, float_mode: int) -> None:
-        """Gives the last guard of a send an alternative, for this value of its dword in a0."""
+        """Gives the last guard of a send an alternative, for this value of its dword."""
         position = int(self.ops[guard]["instruction"])
         place = int(self.ops[guard]["src0"])
-        self._descriptor_counts[position] += 1
+        earlier = int(self.ops[guard]["src2"])
+        known = self._settled[earlier]
+        self._descriptor_counts[position, len(known)] += 1
 
         def lower(ops: MicroOps) -> None:
-            if self._descriptor_counts[position] > MAX_DESCRIPTORS:
-                raise NotSimulated(f"a0 has held more than {MAX_DESCRIPTORS} different descriptors")
-            ops.add(OpAction.GUARD, src0=place, src1=descriptor)
-            self._lower_settled(ops, self.instructions[position], descriptor)
+            if self._descriptor_counts[position, len(known)] > MAX_DESCRIPTORS:
+                raise NotSimulated(f"it has met more than {MAX_DESCRIPTORS} different descriptors")
+            ops.add(OpAction.GUARD, src0=place, src1=descriptor, src2=earlier)
+            self._lower_guarded(ops, self.instructions[position], (*known, descriptor))
             ops.add(OpAction.CONTINUE, jump=position + 1)
 
         self.ops[guard]["jump"] = self._op_count
@@ -160,6 +172,7 @@ class MicroProgram:
             address,
             keeps_excess=position in self._with_excess,
             is_observed=self.observed is Observed.MICRO_OPS,
+            images=self._images,
         )
         ops = MicroOps(context)
         try:
@@ -195,20 +208,29 @@ class MicroProgram:
         return self._likely_handles.get(position)
 
     def _lower_with_checks(self, ops: MicroOps, instruction: Instruction) -> None:
-        """A send with a descriptor in a0 gets micro-ops for other values from `add_message`."""
-        place = held_descriptor(ops.context, instruction) if instruction.descriptors else None
         ops.rows += self._bounds.before(ops.context, instruction)
-        if place is None:
-            self._lower_settled(ops, instruction)
-        elif (likely := self._likely_descriptor(ops.context.position)) is None:
-            ops.add(OpAction.GUARD, src0=place, src1=_NO_DESCRIPTOR)
-        else:
-            ops.add(OpAction.GUARD, src0=place, src1=likely)
-            self._lower_settled(ops, instruction, likely)
+        self._lower_guarded(ops, instruction, ())
 
-    def _lower_settled(self, ops: MicroOps, instruction: Instruction, held: int = 0) -> None:
+    def _lower_guarded(
+        self, ops: MicroOps, instruction: Instruction, known: tuple[int, ...]
+    ) -> None:
+        """A send that depends on a dword gets micro-ops for its other values from `add_message`."""
+        place = next_decider(ops, instruction, known) if instruction.descriptors else None
+        if place is None:
+            self._lower_settled(ops, instruction, known)
+            return
+        likely = None if known else self._likely_descriptor(ops.context.position)
+        self._settled.append(known)
+        expected = _NO_DESCRIPTOR if likely is None else likely
+        ops.add(OpAction.GUARD, src0=place, src1=expected, src2=len(self._settled) - 1)
+        if likely is not None:
+            self._lower_guarded(ops, instruction, (likely,))
+
+    def _lower_settled(
+        self, ops: MicroOps, instruction: Instruction, known: tuple[int, ...]
+    ) -> None:
         ops.rows += self._bounds.checks(ops.context, instruction)
-        _lower_instruction(ops, instruction, self.map, held)
+        _lower_instruction(ops, instruction, self.map, known)
         ops.rows += self._bounds.after(ops.context)
 
     def _must_look_up_next(self, position: int, float_mode: int) -> bool:
@@ -233,7 +255,9 @@ def waits_for_barrier(instruction: Instruction) -> bool:
     return instruction.opcode is Opcode.WAIT or instruction.subfunction is SyncFunction.BAR
 
 
-def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap, held: int) -> None:
+def _lower_instruction(
+    ops: MicroOps, instruction: Instruction, code: CodeMap, known: tuple[int, ...]
+) -> None:
     opcode = instruction.opcode
     channels = ops.context.layout.target.channel_count
     if not 1 <= instruction.exec_size <= channels:
@@ -243,7 +267,7 @@ def _lower_instruction(ops: MicroOps, instruction: Instruction, code: CodeMap, h
     elif opcode.form is Form.BRANCH:
         lower_branch(ops, instruction, code)
     elif opcode.form is Form.SEND and instruction.descriptors:
-        lower_send(ops, instruction, held)
+        lower_send(ops, instruction, known)
     elif opcode.form is Form.MATRIX:
         lower_matrix_product(ops, instruction)
     elif waits_for_barrier(instruction):

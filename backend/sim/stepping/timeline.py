@@ -23,7 +23,7 @@ FIRST_MOMENT = 1
 _SHORTEST_GAP = 1 << 10
 _LONGEST_GAP = 1 << 15  # between two checkpoints, when they are made
 _PAUSES = (Status.ARRIVED, Status.TRAPPED, Status.FINISHED, Status.STEP_LIMIT, Status.RUNNING)
-_MAX_ACCESSES = 64  # of one instruction
+_MAX_ACCESSES = 512  # of one instruction: 8 texels for each of 32 lanes, or a block by bytes
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -20,8 +20,20 @@ _LAYOUTS = {
     "dwords or qwords from there on. In the registers, each element has a block of its own.",
     Layout.TRANSPOSED: "Moves one run of dwords or qwords for the whole thread, from a single "
     "address. Intel calls it a transposed message.",
+    Layout.TYPED: "Each lane gives the integer coordinates of a texel, and moves its R, G, B and "
+    "A, a dword each. The unit converts them from or to the image's format.",
+    Layout.MEDIA: "Moves a rectangle of an image's bytes for the whole thread, without "
+    "conversion. A header register has its corner and its size.",
 }
-_CONTROLS = {
+_BY_KIND = {
+    Kind.SAMPLE: "Each lane gives float coordinates. The sampler finds the texels there by its "
+    "addressing mode, filters them, and returns R, G, B and A.",
+    Kind.SAMPLE_LEVEL: "A sample whose lanes also give a mipmap level. In OpenCL that is 0.",
+    Kind.TEXEL_LOAD: "Each lane gives integer coordinates, and the sampler returns that texel's "
+    "R, G, B and A. Outside the image, it returns the border colour.",
+    Kind.TEXEL_LOAD_LEVEL: "A texel load that also takes a mipmap level. In OpenCL that is 0.",
+    Kind.IMAGE_SIZE: "Asks the sampler for an image's width, height and depth or layers.",
+    Kind.SAMPLER_FLUSH: "Empties the sampler's cache, so that it sees what was written to images.",
     Kind.FENCE: "Orders the thread's earlier memory accesses before its later ones.",
     Kind.BARRIER: "Tells the gateway that this thread has reached the barrier. A wait follows.",
     Kind.END_OF_THREAD: "Says that the thread is done. It sends a copy of r0.",
@@ -71,8 +83,8 @@ BINDLESS = Topic(
 
 
 def message_topic(kind: Kind, family: MessageFamily) -> Topic:
-    text = _CONTROLS.get(kind) or _LAYOUTS[kind.layout]
-    if kind.layout not in (Layout.CONTROL, Layout.SCRATCH):
+    text = _BY_KIND.get(kind) or _LAYOUTS[kind.layout]
+    if kind.layout not in (Layout.CONTROL, Layout.SCRATCH) and not kind.is_for_image:
         text += _A64 if kind.is_a64 else _OFFSETS if kind.is_lsc else _BOUND
     return Topic(kind.title, "message", text, [("Goes to", family.unit_of(kind))])
 

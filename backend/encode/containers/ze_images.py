@@ -1,0 +1,131 @@
+"""Images and samplers in `.ze_info`, both ways."""
+
+from collections.abc import Iterator, Mapping
+
+from backend.abi.interface import KernelInterface, PayloadField, PayloadKind, SamplerBinding
+from backend.abi.records import Record
+from backend.abi.samplers import AddressingMode, FilterMode, Sampler
+from backend.abi.signature import ImageAccess, ImageKind, ImageType, ParameterKind
+from backend.encode.containers.kernel import KernelDraft
+
+Entry = Mapping[str, object]
+
+SPACES = (ParameterKind.IMAGE, ParameterKind.SAMPLER)
+
+# Each with whether it holds depths. The last two are for media blocks.
+_IMAGE_TYPES = {
+    "image_1d": (ImageKind.ONE_D, False),
+    "image_buffer": (ImageKind.BUFFER, False),
+    "image_1d_array": (ImageKind.ONE_D_ARRAY, False),
+    "image_2d": (ImageKind.TWO_D, False),
+    "image_2d_array": (ImageKind.TWO_D_ARRAY, False),
+    "image_3d": (ImageKind.THREE_D, False),
+    "image_2d_depth": (ImageKind.TWO_D, True),
+    "image_2d_array_depth": (ImageKind.TWO_D_ARRAY, True),
+    "image_2d_media": (ImageKind.TWO_D, False),
+    "image_2d_media_block": (ImageKind.TWO_D, False),
+}
+_ACCESSES = {access.replace("_", ""): access for access in ImageAccess}
+_MODE_NAMES = {
+    AddressingMode.NONE: "none",
+    AddressingMode.CLAMP_TO_EDGE: "clamp_edge",
+    AddressingMode.CLAMP: "clamp_border",
+    AddressingMode.REPEAT: "repeat",
+    AddressingMode.MIRRORED_REPEAT: "mirror",
+}
+
+
+def add_argument(draft: KernelDraft, argument: Record) -> None:
+    """For an entry of `payload_arguments` in one of the SPACES."""
+    offset = argument.integer("offset", 0)
+    size = argument.integer("size", 0)
+    if argument.text("addrspace") == ParameterKind.IMAGE:
+        index = argument.integer("arg_index")
+        draft.use_image(index, _image_type(draft, argument))
+        field = PayloadField(PayloadKind.BINDLESS_SURFACE, offset, size, index)
+    else:
+        number = argument.integer("sampler_index", -1)
+        if argument.text("arg_type") != "inline_sampler":
+            draft.use_sampler(argument.integer("arg_index"), number if number >= 0 else None)
+        field = PayloadField(PayloadKind.BINDLESS_SAMPLER, offset, size, binding=number)
+    if argument.text("addrmode") == "bindless" and size and field.binding != -1:
+        draft.payload.append(field)
+
+
+def _image_type(draft: KernelDraft, argument: Record) -> ImageType:
+    name = argument.text("image_type", "")
+    if name not in _IMAGE_TYPES:
+        draft.obstacles.append(f"it has an image of the type {name[:40]!r}")
+    kind, is_depth = _IMAGE_TYPES.get(name, (ImageKind.TWO_D, False))
+    access = _ACCESSES.get(argument.text("access_type", ""), ImageAccess.READ_WRITE)
+    return ImageType(kind, access, is_depth)
+
+
+def read_inline_sampler(record: Record) -> SamplerBinding:
+    modes = {name: mode for mode, name in _MODE_NAMES.items()}
+    name = record.text("addrmode")
+    if name not in modes:
+        raise record.error(f"unknown addrmode {name[:40]!r}")
+    filter = record.choice("filtermode", FilterMode)
+    sampler = Sampler(modes[name], filter, record.flag("normalized"))
+    return SamplerBinding(record.integer("sampler_index"), sampler)
+
+
+def _argument_entry(interface: KernelInterface, index: int, field: PayloadField | None) -> Entry:
+    """For an image or a sampler. `field` is the one that makes it bindless, if any does."""
+    parameter = interface.parameters[index]
+    entry = {
+        "arg_type": "arg_bypointer",
+        "offset": field.offset if field else 0,
+        "size": field.size if field else 0,
+        "arg_index": index,
+        "addrmode": "bindless" if field else "stateful",
+        "addrspace": parameter.kind,
+    }
+    if image := parameter.image:
+        names = (
+            name for name, each in _IMAGE_TYPES.items() if each == (image.kind, image.is_depth)
+        )
+        access = image.access.replace("_", "")
+        return entry | {"access_type": access, "image_type": next(names, "image_2d")}
+    number = next((each.index for each in interface.samplers if each.source == index), None)
+    return entry | {"access_type": "readwrite", "sampler_index": number, "sampler_type": "texture"}
+
+
+def argument_entries(interface: KernelInterface) -> Iterator[Entry]:
+    """Of all images and samplers."""
+    handles = [each for each in interface.payload if is_handle(interface, each)]
+    sources = {each.index: each.source for each in interface.samplers}
+    owners = {sources.get(each.binding or 0): each for each in handles if each.parameter is None}
+    owners |= {each.parameter: each for each in handles if each.parameter is not None}
+    for index, parameter in enumerate(interface.parameters):
+        if parameter.kind in SPACES:
+            yield _argument_entry(interface, index, owners.get(index))
+    for field in handles:
+        if field.binding is not None and isinstance(sources[field.binding], Sampler):
+            yield {
+                "arg_type": "inline_sampler",
+                "offset": field.offset,
+                "size": field.size,
+                "addrmode": "bindless",
+                "addrspace": ParameterKind.SAMPLER,
+                "sampler_index": field.binding,
+            }
+
+
+def is_handle(interface: KernelInterface, field: PayloadField) -> bool:
+    """Whether it names a bindless image or sampler."""
+    is_of_image = field.parameter is not None and interface.parameters[field.parameter].image
+    is_surface = field.kind is PayloadKind.BINDLESS_SURFACE and bool(is_of_image)
+    return is_surface or field.kind is PayloadKind.BINDLESS_SAMPLER
+
+
+def inline_sampler_entries(interface: KernelInterface) -> Iterator[Entry]:
+    for binding in interface.samplers:
+        if isinstance(sampler := binding.source, Sampler):
+            yield {
+                "sampler_index": binding.index,
+                "addrmode": _MODE_NAMES[sampler.addressing],
+                "filtermode": sampler.filter,
+                "normalized": "true" if sampler.normalized else None,
+            }
