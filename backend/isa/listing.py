@@ -36,9 +36,9 @@ from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.targets import DEFAULT_TARGET, Target, are_siblings, find_target
 
-VERSION = 3
+VERSION = 4
 # A listing has the lowest version that has all its lines, so that older programs can read it.
-_TITLE_VERSIONS = {"environment": 2, "target": 3}
+_TITLE_VERSIONS = {"environment": 2, "target": 3, "sampler": 4}
 
 _FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
 _TITLES = ("target", "kernel", "environment", "parameter", "payload", "binding", "sampler", "data", "pointer")
@@ -133,8 +133,10 @@ def naming_target(text: str, target: Target) -> str:
     """The assembly under a header that names that target. Its other lines stay."""
     grf_count = None if target is target.usual else target.grf_count
     record = format_record("target", name=target.name, grf_count=grf_count)
-    start = f"// gbetui listing {VERSION}\n// {record}"
     first = _FIRST_LINE.search(text)
+    titles = ["target", *(each.title for each in _header(text, ""))]
+    version = max(_TITLE_VERSIONS.get(title, 1) for title in titles)
+    start = f"// gbetui listing {version}\n// {record}"
     if first is None:
         return f"{start}\n\n{text}"
     old = {each.location.line for each in _header(text, "") if each.title == "target"}

@@ -92,9 +92,8 @@ def findings_of(machine: Machine) -> list[RunFinding]:
         position = int(fault["instruction"])
         rule = _RULES[FaultKind(fault["kind"])]
         origin = _origin(machine, position)
-        if (
-            fault["surface"] == CHECK_SURFACE and fault["region"] >= 0
-        ):  # a message may serve several lines
+        is_bounds_check = fault["surface"] == CHECK_SURFACE and fault["region"] >= 0
+        if is_bounds_check:  # a message may serve several lines
             origin = machine.dispatch.bounds_checks.checks[fault["region"]].origin
         location = origin.nearest_location
         numbers = (int(fault[name]) for name in ("group", "thread", "channel"))

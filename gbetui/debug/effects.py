@@ -1,12 +1,14 @@
 """What a thread's next instruction does, found by running it and taking it back."""
 
 from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backend.isa.instruction import Instruction
+from backend.isa.messages import Kind, Layout, Message
 from backend.isa.opcodes import Form
 from backend.isa.operands import Immediate, Operand, RegisterFile, Source, file_of
 from backend.isa.regions import base_address, extent
@@ -48,12 +50,20 @@ def effect_of(timeline: Timeline, thread: int, mask: int, flags: dict[str, int])
         is_branch = instruction.opcode.form is Form.BRANCH
         later = _running_lanes(machine, thread) if completed and is_branch else None
         rows = rows if is_send else rows[:0]
+    enabled = _enabled(machine, instruction, before, mask)
+    accesses = [_access(machine, row) for row in rows]
+    direction = _DIRECTIONS[OpAction(rows[0]["action"])] if len(rows) else ""
+    message = instruction.message
+    if completed and message and _moves_texels(message.kind):
+        accesses += _missed_texels(machine, message, enabled, accesses)
+        accesses.sort(key=lambda access: access.channel)
+        direction = "read" if message.kind.reads else "write"
     return records.Effect(
-        enabled=_enabled(machine, instruction, before, mask),
+        enabled=enabled,
         operands=tuple(each.seen(before, after) for each in operands if each),
         flags_after=None if after is None else flags_in(after, flags),
-        accesses=tuple(_access(machine, row) for row in rows),
-        direction=_DIRECTIONS[OpAction(rows[0]["action"])] if len(rows) else "",
+        accesses=tuple(accesses),
+        direction=direction,
         masks=None if later is None else (earlier, later),
     )
 
@@ -172,3 +182,19 @@ def _access(machine: Machine, row: Any) -> records.LaneAccess:
     return records.LaneAccess(
         int(row["channel"]), int(row["address"]), name, offset, size, is_inside, text
     )
+
+
+def _moves_texels(kind: Kind) -> bool:
+    return kind.layout in (Layout.SAMPLER, Layout.TYPED) and kind is not Kind.IMAGE_SIZE
+
+
+def _missed_texels(
+    machine: Machine, message: Message, enabled: int, made: Sequence[records.LaneAccess]
+) -> list[records.LaneAccess]:
+    """For the enabled lanes that reach no texel, as their coordinates lie outside the image."""
+    surface = machine.dispatch.surfaces.get(message.surface)
+    name = surface.array.name if surface else made[0].memory if made else None
+    text = f"{'the border of' if message.kind.reads else 'outside'} {name or 'the image'}"
+    lanes = {n for n in range(enabled.bit_length()) if enabled >> n & 1}
+    missing = lanes - {access.channel for access in made}
+    return [records.LaneAccess(lane, 0, name, 0, 0, False, text) for lane in missing]

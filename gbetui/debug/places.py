@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.arguments import array_of
 from backend.abi.interface import Residence
 from backend.abi.signature import Member, Parameter, ParameterKind
 from backend.base.errors import Error
@@ -288,10 +289,11 @@ class Places:
         machine = self._machine
         dispatch = self._machine.dispatch
         constant = {each.name for each in arguments if each.kind is ParameterKind.CONSTANT}
-        given = {each.name: value for each, value in arguments.items()}
+        given = {each.name: array_of(value) for each, value in arguments.items()}
         for name, surface in dispatch.buffers.items():
             if surface.memory:
                 kind = "constant" if name in constant else "global"
+                kind = "image" if surface.array.image else kind
                 region = machine.memories.index(surface.memory)
                 yield name, _Area(kind, surface.array, region, given[name])
         for region, memory in enumerate(dispatch.memories):

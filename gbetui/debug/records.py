@@ -118,7 +118,7 @@ class Effect:
 @dataclass(frozen=True, slots=True)
 class MemoryView:
     name: str
-    kind: str  # "global", "constant", "local", "private" or "scratch"
+    kind: str  # "global", "constant", "image", "local", "private" or "scratch"
     data: NDArray[Any] = field(repr=False)  # read-only and live; a buffer keeps its type and shape
     element_size: int = 0  # the bytes that the kernel's index counts in; 0 if unknown
     members: tuple[Member, ...] = ()  # of each element, if that is a struct

@@ -13,6 +13,7 @@ from backend.sim.control import USUAL_CHECKS
 from backend.sim.run import simulate
 from gbetui import Image, Sampler
 from tests.images.cases import ITEMS, OPTIONS, source_for
+from tests.compiler.pocl import require_pocl
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
 
 
@@ -53,49 +54,74 @@ def broken_rules(executable):
 
 
 @cache
-def _pocl():
+def _pocl_kernel(source, name):
+    """Each is built alone, since PoCL lacks some of the builtins."""
     import pyopencl as cl
 
-    platform = next(each for each in cl.get_platforms() if "Portable" in each.name)
-    context = cl.Context(platform.get_devices()[:1])
-    return cl, context, cl.CommandQueue(context)
-
-
-@cache
-def _pocl_program(source):
-    cl, context, _ = _pocl()
+    lines = source.splitlines()
+    own = [line for line in lines if not line.startswith("kernel") or f" {name}(" in line]
     try:
-        return cl.Program(context, source).build([*OPTIONS, "-w"])
+        program = cl.Program(require_pocl().context, "\n".join(own))
+        return cl.Kernel(program.build([*OPTIONS, "-w"]), name)
     except cl.Error:
         return None
 
 
-@cache
-def _pocl_kernel(source, name):
-    cl = _pocl()[0]
-    lines = source.splitlines()
-    own = [line for line in lines if not line.startswith("kernel") or f" {name}(" in line]
-    program = _pocl_program("\n".join(own))
-    if program is None or name not in program.kernel_names.split(";"):
-        return None
-    return cl.Kernel(program, name)
-
-
 def _pocl_image(image):
-    cl, context, _ = _pocl()
+    import pyopencl as cl
+
+    context = require_pocl().context
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    descriptor = cl.ImageDescriptor()
-    descriptor.image_type = getattr(cl.mem_object_type, f"IMAGE{image.kind.upper()}")
-    descriptor.shape = image.width, image.height, image.depth
-    descriptor.array_size = image.layers
-    descriptor.pitches = 0, 0
-    descriptor.num_mip_levels = 0
-    descriptor.num_samples = 0
     format = cl.ImageFormat(*image.format.codes)
-    if format not in cl.get_supported_image_formats(context, flags, descriptor.image_type):
+    if format not in cl.get_supported_image_formats(context, flags, cl.mem_object_type.IMAGE2D):
         raise NotRunError(f"PoCL has no {image.format}")
-    if image.kind != "1d_buffer":
+    if image.kind == "1d_buffer":
+        buffer = cl.Buffer(context, flags, hostbuf=image.array)
+        return cl.create_image(context, 0, format, image.extents, buffer=buffer)
+    shape = image.extents
+    if image.kind == "1d_array":  # pyopencl takes the layers from a third place
+        descriptor = cl.ImageDescriptor()
+        descriptor.image_type = cl.mem_object_type.IMAGE1D_ARRAY
+        descriptor.shape = image.width, 1, image.layers
+        descriptor.pitches = 0, 0
+        descriptor.num_mip_levels = 0
+        descriptor.num_samples = 0
         descriptor.buffer = None
-        return cl.Image._custom_image_init(context, flags, format, descriptor, image.array)
-    descriptor.buffer = cl.Buffer(context, flags, hostbuf=image.array)
-    return cl.Image._custom_image_init(context, cl.mem_flags.READ_WRITE, format, descriptor, None)
+        made = cl.Image.__new__(cl.Image)
+        cl.Image._custom_init(made, context, flags, format, descriptor, image.array)
+        return made
+    is_array = image.kind.is_array
+    return cl.create_image(context, flags, format, shape, hostbuf=image.array, is_array=is_array)
+
+
+def _for_pocl(argument):
+    import pyopencl as cl
+
+    context = require_pocl().context
+    if isinstance(argument, Image):
+        return _pocl_image(argument)
+    if isinstance(argument, Sampler):
+        addressing = getattr(cl.addressing_mode, argument.addressing.name)
+        filter = getattr(cl.filter_mode, argument.filter.name)
+        return cl.Sampler(context, argument.normalized, addressing, filter)
+    if isinstance(argument, np.ndarray):
+        return cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
+    return np.int32(argument)
+
+
+def on_pocl(case):
+    """As `in_simulator`."""
+    import pyopencl as cl
+
+    queue = require_pocl()
+    arguments, found, expected = case.prepare()
+    given = [_for_pocl(each) for each in arguments]
+    kernel = _pocl_kernel(source_for(case.type), case.kernel)
+    if kernel is None:
+        raise NotRunError(f"PoCL does not build {case.kernel}")
+    kernel(queue, (ITEMS,), None, *given)
+    cl.enqueue_copy(queue, arguments[-1], given[-1])
+    image = arguments[0]
+    region = (*image.extents, 1, 1)[:3]
+    cl.enqueue_copy(queue, image.array, given[0], origin=(0, 0, 0), region=region)
+    return case.mismatch(found, expected)
