@@ -15,7 +15,7 @@ from backend.abi.interface import (
 )
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
-from backend.encode.containers import elf, zebin
+from backend.encode.containers import elf, ze_images, zebin
 from backend.encode.containers.devices import core_of
 from backend.encode.containers.elf import Section
 from backend.encode.containers.kernel import cleared
@@ -190,6 +190,7 @@ def _kernel(interface: KernelInterface, target: Target) -> _Entry:
         "binding_table_indices": [
             {"bti_value": each.index, "arg_index": each.parameter} for each in interface.bindings
         ],
+        "inline_samplers": list(ze_images.inline_sampler_entries(interface)),
         "per_thread_memory_buffers": list(_memory_buffers(interface)),
     }
 
@@ -210,12 +211,15 @@ def _arguments(interface: KernelInterface) -> Iterator[_Entry]:
     parameters = interface.parameters
     bound = sorted({binding.parameter for binding in interface.bindings})
     for index in bound:
-        yield _pointer(0, 0, index, parameters[index], "stateful")
+        if parameters[index].is_buffer:
+            yield _pointer(0, 0, index, parameters[index], "stateful")
+    yield from ze_images.argument_entries(interface)
     for field in interface.payload:
-        yield _argument(field, parameters)
+        if not ze_images.is_handle(interface, field):
+            yield _argument(field, parameters)
     described = {f.parameter for f in interface.payload if f.kind is not PayloadKind.BUFFER_OFFSET}
     for index, parameter in enumerate(parameters):
-        if index in described or index in bound:
+        if index in described or index in bound or parameter.kind in ze_images.SPACES:
             continue
         if parameter.is_buffer:
             yield _pointer(0, 0, index, parameter, "stateless")

@@ -41,7 +41,17 @@ VERSION = 4
 _TITLE_VERSIONS = {"environment": 2, "target": 3, "sampler": 4}
 
 _FIRST_LINE = re.compile(r"^[ \t]*// gbetui listing\b(.*)$", re.MULTILINE)
-_TITLES = ("target", "kernel", "environment", "parameter", "payload", "binding", "sampler", "data", "pointer")
+_TITLES = (
+    "target",
+    "kernel",
+    "environment",
+    "parameter",
+    "payload",
+    "binding",
+    "sampler",
+    "data",
+    "pointer",
+)
 _DATA_BYTES_A_LINE = 32
 _PARTS = {part.name.lower(): part for part in AddressPart}
 

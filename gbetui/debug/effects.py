@@ -1,7 +1,7 @@
 """What a thread's next instruction does, found by running it and taking it back."""
 
-from contextlib import suppress
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -18,11 +18,8 @@ ITEMS = 48  # a SIMD32 thread and a half
 OPTIONS = ("-cl-std=CL3.0",)
 TYPES = [ImageType(kind) for kind in ImageKind]
 TYPES += [ImageType(kind, is_depth=True) for kind in (ImageKind.TWO_D, ImageKind.TWO_D_ARRAY)]
-SAMPLERS = [
-    sampler
-    for sampler in map(Sampler, *zip(*product(AddressingMode, FilterMode, (False, True)), strict=True))
-    if sampler.normalized or not sampler.repeats
-]
+_ALL_MODES = [Sampler(*each) for each in product(AddressingMode, FilterMode, (False, True))]
+SAMPLERS = [each for each in _ALL_MODES if each.normalized or not each.repeats]
 _EXTENTS = {1: (53,), 2: (11, 6), 3: (7, 5, 3)}
 _SUFFIXES = {TexelValues.FLOAT: "f", TexelValues.INT: "i", TexelValues.UINT: "ui"}
 _ELEMENTS = {"f": "float", "i": "int", "ui": "uint", "h": "half"}

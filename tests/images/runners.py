@@ -12,8 +12,8 @@ from backend.isa.rules import check_code
 from backend.sim.control import USUAL_CHECKS
 from backend.sim.run import simulate
 from gbetui import Image, Sampler
-from tests.images.cases import ITEMS, OPTIONS, source_for
 from tests.compiler.pocl import require_pocl
+from tests.images.cases import ITEMS, OPTIONS, source_for
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
 
 
@@ -71,7 +71,7 @@ def _pocl_image(image):
     import pyopencl as cl
 
     context = require_pocl().context
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR  # PoCL then works in place
     format = cl.ImageFormat(*image.format.codes)
     if format not in cl.get_supported_image_formats(context, flags, cl.mem_object_type.IMAGE2D):
         raise NotRunError(f"PoCL has no {image.format}")
@@ -121,7 +121,4 @@ def on_pocl(case):
         raise NotRunError(f"PoCL does not build {case.kernel}")
     kernel(queue, (ITEMS,), None, *given)
     cl.enqueue_copy(queue, arguments[-1], given[-1])
-    image = arguments[0]
-    region = (*image.extents, 1, 1)[:3]
-    cl.enqueue_copy(queue, image.array, given[0], origin=(0, 0, 0), region=region)
     return case.mismatch(found, expected)

@@ -25,6 +25,7 @@ _IMAGE_TYPES = {
     "image_2d_media": (ImageKind.TWO_D, False),
     "image_2d_media_block": (ImageKind.TWO_D, False),
 }
+_FIRST_BINDLESS = 32  # bindless parameters and constants each count their samplers from 0
 _ACCESSES = {access.replace("_", ""): access for access in ImageAccess}
 _MODE_NAMES = {
     AddressingMode.NONE: "none",
@@ -39,6 +40,7 @@ def add_argument(draft: KernelDraft, argument: Record) -> None:
     """For an entry of `payload_arguments` in one of the SPACES."""
     offset = argument.integer("offset", 0)
     size = argument.integer("size", 0)
+    is_bindless = argument.text("addrmode") == "bindless"
     if argument.text("addrspace") == ParameterKind.IMAGE:
         index = argument.integer("arg_index")
         draft.use_image(index, _image_type(draft, argument))
@@ -46,9 +48,10 @@ def add_argument(draft: KernelDraft, argument: Record) -> None:
     else:
         number = argument.integer("sampler_index", -1)
         if argument.text("arg_type") != "inline_sampler":
+            number += _FIRST_BINDLESS * (is_bindless and number >= 0)
             draft.use_sampler(argument.integer("arg_index"), number if number >= 0 else None)
         field = PayloadField(PayloadKind.BINDLESS_SAMPLER, offset, size, binding=number)
-    if argument.text("addrmode") == "bindless" and size and field.binding != -1:
+    if is_bindless and size and field.binding != -1:
         draft.payload.append(field)
 
 
@@ -88,7 +91,8 @@ def _argument_entry(interface: KernelInterface, index: int, field: PayloadField 
         )
         access = image.access.replace("_", "")
         return entry | {"access_type": access, "image_type": next(names, "image_2d")}
-    number = next((each.index for each in interface.samplers if each.source == index), None)
+    numbers = (each.index % _FIRST_BINDLESS for each in interface.samplers if each.source == index)
+    number = next(numbers, None)
     return entry | {"access_type": "readwrite", "sampler_index": number, "sampler_type": "texture"}
 
 

@@ -40,6 +40,13 @@ class _Outputs:
     remainder: Value | None = None
 
 
+def _discards_clock(instruction: Instruction, dst: Destination) -> bool:
+    """Intel's compiler reads tm0 into null after it reads an image that it may also write."""
+    source = instruction.sources[0]
+    reads_clock = isinstance(source, Source) and file_of(source) is RegisterFile.TIMESTAMP
+    return reads_clock and file_of(dst) is RegisterFile.NULL and not instruction.condition
+
+
 def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     """Every source is read before anything is written."""
     instruction = _with_half_types(instruction)
@@ -50,6 +57,8 @@ def lower_alu(ops: MicroOps, instruction: Instruction) -> None:
     if len(instruction.sources) > count:  # math of one source may name null as its second
         instruction = replace(instruction, sources=instruction.sources[:count])
     if ops.context.layout.target.has_scoreboard and _lower_workaround(ops, instruction, dst):
+        return
+    if _discards_clock(instruction, dst):
         return
     _require_known_types(instruction, dst)
     size = instruction.exec_size
