@@ -26,7 +26,7 @@ from backend.isa.executable import Executable
 from backend.isa.targets import Target
 
 _DATA_ALIGNMENT = 128  # that of the widest type, double16
-_BINDLESS = (PayloadKind.BINDLESS_SURFACE, *SEGMENT_SURFACES)
+_BINDLESS = (PayloadKind.BINDLESS_SURFACE, PayloadKind.BINDLESS_SAMPLER, *SEGMENT_SURFACES)
 
 
 class _ProgramData:
@@ -215,8 +215,7 @@ def _arguments(interface: KernelInterface) -> Iterator[_Entry]:
             yield _pointer(0, 0, index, parameters[index], "stateful")
     yield from ze_images.argument_entries(interface)
     for field in interface.payload:
-        if not ze_images.is_handle(interface, field):
-            yield _argument(field, parameters)
+        yield _argument(field, parameters)
     described = {f.parameter for f in interface.payload if f.kind is not PayloadKind.BUFFER_OFFSET}
     for index, parameter in enumerate(parameters):
         if index in described or index in bound or parameter.kind in ze_images.SPACES:

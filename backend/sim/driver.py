@@ -250,7 +250,7 @@ class _Driver:
         bindings = (each for each in self.interface.bindings if each.parameter in self.buffers)
         surfaces = {binding.index: self.buffers[binding.parameter] for binding in bindings}
         for field in self.interface.payload:
-            if field.binding is not None:
+            if field.binding is not None and field.kind in SEGMENT_BASES:
                 memory = self.space.segments[SEGMENT_BASES[field.kind]]
                 surfaces[field.binding] = Surface(memory.array, memory)
         return surfaces

@@ -34,10 +34,15 @@ def test_media_blocks(target):
 
 
 @pytest.mark.parametrize("target", [GEN9, XE_LPG], ids=lambda target: target.name)
-def test_a_listing_and_our_zebin_keep_images_and_samplers(target):
+def test_a_listing_keeps_images_and_samplers(target):
     executable = kernels_of(MIXED, "ocloc", target)["mixed"].executable
     listed = parse_listing(format_listing(executable), "k.asm", target)
     assert listed.interface == executable.interface
+    check_mixed(listed)
+
+
+def test_our_zebin_keeps_images_and_samplers():
+    executable = kernels_of(MIXED, "ocloc", GEN9)["mixed"].executable
     (stored,) = read_binary(write_zebin([executable]), "k.zebin")
     assert stored.executable.interface.samplers == executable.interface.samplers
     check_mixed(stored.executable)

@@ -74,54 +74,29 @@ def read_inline_sampler(record: Record) -> SamplerBinding:
     return SamplerBinding(record.integer("sampler_index"), sampler)
 
 
-def _argument_entry(interface: KernelInterface, index: int, field: PayloadField | None) -> Entry:
-    """For an image or a sampler. `field` is the one that makes it bindless, if any does."""
-    parameter = interface.parameters[index]
-    entry = {
-        "arg_type": "arg_bypointer",
-        "offset": field.offset if field else 0,
-        "size": field.size if field else 0,
-        "arg_index": index,
-        "addrmode": "bindless" if field else "stateful",
-        "addrspace": parameter.kind,
-    }
-    if image := parameter.image:
-        names = (
-            name for name, each in _IMAGE_TYPES.items() if each == (image.kind, image.is_depth)
-        )
-        access = image.access.replace("_", "")
-        return entry | {"access_type": access, "image_type": next(names, "image_2d")}
-    numbers = (each.index % _FIRST_BINDLESS for each in interface.samplers if each.source == index)
-    number = next(numbers, None)
-    return entry | {"access_type": "readwrite", "sampler_index": number, "sampler_type": "texture"}
-
-
 def argument_entries(interface: KernelInterface) -> Iterator[Entry]:
-    """Of all images and samplers."""
-    handles = [each for each in interface.payload if is_handle(interface, each)]
-    sources = {each.index: each.source for each in interface.samplers}
-    owners = {sources.get(each.binding or 0): each for each in handles if each.parameter is None}
-    owners |= {each.parameter: each for each in handles if each.parameter is not None}
+    """Of all images and samplers. None of them is bindless."""
     for index, parameter in enumerate(interface.parameters):
-        if parameter.kind in SPACES:
-            yield _argument_entry(interface, index, owners.get(index))
-    for field in handles:
-        if field.binding is not None and isinstance(sources[field.binding], Sampler):
-            yield {
-                "arg_type": "inline_sampler",
-                "offset": field.offset,
-                "size": field.size,
-                "addrmode": "bindless",
-                "addrspace": ParameterKind.SAMPLER,
-                "sampler_index": field.binding,
-            }
+        entry = {
+            "arg_type": "arg_bypointer",
+            "offset": 0,
+            "size": 0,
+            "arg_index": index,
+            "addrmode": "stateful",
+            "addrspace": parameter.kind,
+        }
+        if image := parameter.image:
+            access = image.access.replace("_", "")
+            yield entry | {"access_type": access, "image_type": _name_of(image)}
+        elif parameter.kind is ParameterKind.SAMPLER:
+            number = next((each.index for each in interface.samplers if each.source == index), None)
+            details = {"sampler_index": number, "sampler_type": "texture"}
+            yield entry | {"access_type": "readwrite"} | details
 
 
-def is_handle(interface: KernelInterface, field: PayloadField) -> bool:
-    """Whether it names a bindless image or sampler."""
-    is_of_image = field.parameter is not None and interface.parameters[field.parameter].image
-    is_surface = field.kind is PayloadKind.BINDLESS_SURFACE and bool(is_of_image)
-    return is_surface or field.kind is PayloadKind.BINDLESS_SAMPLER
+def _name_of(image: ImageType) -> str | None:
+    names = (name for name, each in _IMAGE_TYPES.items() if each == (image.kind, image.is_depth))
+    return next(names, None)
 
 
 def inline_sampler_entries(interface: KernelInterface) -> Iterator[Entry]:
