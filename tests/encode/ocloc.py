@@ -62,13 +62,6 @@ kernel void count(global int *out)
 }
 """
 
-WITH_IMAGE = """
-kernel void fetch(read_only image2d_t image, sampler_t sampler, global float4 *out)
-{
-    *out = read_imagef(image, sampler, (int2)(0, 0));
-}
-"""
-
 TINY = "kernel void one(global int *out) { out[get_global_id(0)] = 1; }"
 
 

@@ -42,7 +42,12 @@ from tests.encode.vectors import GROUPS, program
         ("0xA 0x0219E000", "memory fence", "memory fence"),
         ("0x3 0x02000004", "barrier", "barrier"),
         ("0x27 0x02000010", "end of thread", "end of thread"),
-        ("0x2 0x0A4B8001", "to sampler", "message to the sampler, not modelled"),
+        (
+            "0x2 0x0A4B8001",
+            "sample out",
+            "sample of R, G, B and A from out (image 1), by sampler 0, 8 lanes",
+        ),
+        ("0x2 0x0A4A1001", "to sampler", "message to the sampler, not modelled"),
         ("0xC 0x0A0B5000", "to data port 1", "message of type 0x0D to data port 1, not modelled"),
         ("0xC a0.0", "to data port 1", "message to data port 1, described by a0"),
         ("a0.2 a0.0", "message", "message whose extended descriptor is in a0"),

@@ -13,7 +13,7 @@ from backend.encode.binaries import is_container, read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.listing import format_listing, parse_listing
 from backend.isa.targets import GEN9
-from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, WITH_IMAGE, ZEBIN, compiled
+from tests.encode.ocloc import PLAIN, TINY, WITH_DATA, WITH_GLOBALS, ZEBIN, compiled
 from tests.encode.roundtrip_suite import check_kernel, check_program
 from tests.piglit.corpus import required_programs
 from tests.sim.harness import run_cleanly
@@ -106,12 +106,10 @@ def test_program_data_is_read(format):
 @pytest.mark.parametrize(
     ("source", "options", "device", "reason"),
     [
-        (WITH_IMAGE, ZEBIN, "skl", "an image or a sampler"),
-        (WITH_IMAGE, (), "skl", "an image or a sampler"),
         (WITH_DATA, (), "skl", "ocloc --format zebin"),
         (TINY, ZEBIN, "bxt", "Broxton"),
     ],
-    ids=["image", "image in patch tokens", "printf in patch tokens", "broxton"],
+    ids=["printf in patch tokens", "broxton"],
 )
 def test_what_cannot_run_still_opens(source, options, device, reason):
     (kernel,) = kernels_of(source, *options, device=device).values()

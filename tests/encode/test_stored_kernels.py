@@ -48,7 +48,7 @@ def test_comments_may_come_before_the_header():
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("listing 1", "listing 4", 1, "has version '4', and this gbetui reads version 3"),
+        ("listing 1", "listing 5", 1, "has version '5', and this gbetui reads version 4"),
         ("simd=16", "simd=12", 2, "the SIMD width is 8, 16 or 32"),
         ("simd=16", "", 2, "kernel: simd is missing"),
         ("barrier=true", "barier=true", 2, "unknown key 'barier'"),
@@ -60,7 +60,7 @@ def test_comments_may_come_before_the_header():
         ("name=out", 'name="a\\nb"', 3, "control character"),
         ("dtype=float32", "dtype=object", 3, "the dtype of out is one of"),
         ("components=4 size=16", "components=4 size=4", 3, "does not fit its dtype"),
-        ("kind=constant", "kind=image", 4, "kind is one of global, constant, local, value"),
+        ("kind=constant", "kind=pipe", 4, "kind is one of global, constant, local, value"),
         ("offset=12 size=12", "offset=4000 size=12", 13, "outside the register file"),
         ("offset=12 size=12", "offset 12", 13, "expected key=value"),
         ("size=8 parameter=0", "size=8 parameter=2", 14, "needs a global or constant parameter"),

@@ -144,7 +144,7 @@ def test_the_files_grow_with_the_code():
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("send (8) r2 r3 0x2 0x02438001", "the sampler is not simulated"),
+        ("send (8) r2 r3 0x2 0x02438001", "surface 1 is no image"),
         ("send (8) null r3 0xC 0x060B5000", "the message 0x060B5000 is not simulated"),
         ("send (16) r2 r3 0xC 0x02205E00", "its payload has 1 registers, but needs 2"),
         ("send (16) r2 r3 0xC 0x04105E00", "its response has 1 registers, but needs 2"),

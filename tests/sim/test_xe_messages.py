@@ -185,7 +185,7 @@ def test_a_prefetch_may_pass_the_end():
     ("text", "reason"),
     [
         ("send.ugm (32) r20 r12 r10:2 0x0 0x64200513", "the message 0x64200513 is not simulated"),
-        ("send.tgm (16) r20 r12 null:0 0x0 0x62101502", "the message 0x62101502 is not simulated"),
+        ("send.tgm (16) r20 r12 null:0 0x0 0x62101502", "surface 0 is no image"),
         ("send.ugm (32) r20 r12 null:0 0x0 0x62200500", "it has 32 lanes, but addresses for 16"),
     ],
 )
