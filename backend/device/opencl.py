@@ -4,20 +4,18 @@ import ctypes
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import pyopencl as cl
 
 from backend.base.reading import encode_text
 from backend.device.families import family_of, generation_of
+from backend.device.memory import DeviceMemory
 from backend.device.modes import is_capturing
 from backend.device.records import (
     COMPILING,
     LOADING,
-    BufferArgument,
     Device,
     Execution,
-    LocalArgument,
     SourceProgram,
     Submission,
 )
@@ -50,12 +48,10 @@ class Runtime:
         kernel = cl.Kernel(_built(queue, submission.program), submission.kernel)
 
         announce("setting the arguments")
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        # OpenCL has no empty buffer, so such an argument points to one spare byte.
-        contents = (data or b"\0" for data in submission.buffers)
-        buffers = [cl.Buffer(queue.context, flags, hostbuf=data) for data in contents]
-        for index, argument in enumerate(submission.arguments):
-            kernel.set_arg(index, _converted(argument, buffers))
+        memory = DeviceMemory(queue, submission)
+        arguments = [*map(memory.converted, submission.arguments)]  # which must outlive the run
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
 
         announce("running the kernel")
         printed()
@@ -69,11 +65,7 @@ class Runtime:
             return None
 
         announce("reading the results")
-        results = tuple(bytearray(len(data)) for data in submission.buffers)
-        for result, buffer in zip(results, buffers, strict=True):
-            if result:
-                cl.enqueue_copy(queue, result, buffer, is_blocking=True)
-        return Execution(results, _seconds(event), printed())
+        return Execution(memory.contents(), _seconds(event), printed())
 
     def _queue(self, device: Device) -> cl.CommandQueue:
         if device not in self._handles:
@@ -158,12 +150,6 @@ def _built(queue: cl.CommandQueue, program: bytes | SourceProgram) -> cl.Program
         log = compiled.get_build_info(queue.device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
         raise RefusedError(cause_of(error), str(log)) from None
     return compiled
-
-
-def _converted(argument: object, buffers: list[cl.Buffer]) -> Any:
-    if isinstance(argument, BufferArgument):
-        return buffers[argument.position]
-    return cl.LocalMemory(argument.size) if isinstance(argument, LocalArgument) else argument
 
 
 def _seconds(event: cl.Event) -> float | None:

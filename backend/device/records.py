@@ -44,6 +44,22 @@ class LocalArgument(NamedTuple):
     size: int
 
 
+class ImageArgument(NamedTuple):
+    position: int  # of its texels, in `Submission.buffers`
+    kind: str
+    extents: tuple[int, ...]  # x first, and an array's layers last
+    format: tuple[int, int]  # OpenCL's constants for the order and the type
+
+
+class SamplerArgument(NamedTuple):
+    normalized: bool
+    addressing: str
+    filter: str
+
+
+DeviceArgument = BufferArgument | LocalArgument | ImageArgument | SamplerArgument | bytes | None
+
+
 @dataclass(frozen=True, slots=True)
 class Submission:
     device: Device
@@ -52,7 +68,7 @@ class Submission:
     global_size: tuple[int, ...]
     local_size: tuple[int, ...]
     offset: tuple[int, ...]
-    arguments: tuple[BufferArgument | LocalArgument | bytes | None, ...]
+    arguments: tuple[DeviceArgument, ...]
     buffers: tuple[bytes, ...]
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from backend.abi.arguments import bytes_of
+from backend.abi.arguments import array_of, bytes_of
+from backend.abi.images import Image
 from backend.base.errors import Error, InternalError
 from backend.device.process import Driver
 from backend.device.records import Device
@@ -127,11 +128,15 @@ def _submit(
     for index, data in buffers.results(execution).items():
         parameter = interface.parameters[index]
         name = parameter.name
-        before = launch.arguments[index]
-        assert isinstance(before, np.ndarray)
-        results[name] = Buffer(name, before, data.view(before.dtype).reshape(before.shape))
+        argument = launch.arguments[index]
+        before = array_of(argument)
+        assert before is not None
+        after = data.view(before.dtype).reshape(before.shape)
+        image = argument.with_array(after) if isinstance(argument, Image) else None
+        row_length = image.width * image.format.channels if image else 0
+        results[name] = Buffer(name, before, after, row_length, image)
         if is_comparable:
-            comparisons[name] = compare(parameter, expected[name], data, settings.ulp)
+            comparisons[name] = compare(parameter, expected[name], data, settings.ulp, image)
     verdict = _output_verdict(hardware.simulator_output, execution.output)
     return replace(
         hardware,

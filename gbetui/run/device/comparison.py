@@ -7,6 +7,8 @@ import numpy as np
 
 from backend.abi.arguments import bytes_of
 from backend.abi.elements import Dtype
+from backend.abi.image_formats import CHANNEL_TYPES
+from backend.abi.images import Image
 from backend.abi.signature import Parameter
 from backend.abi.triples import Array
 from backend.base.wording import counted
@@ -49,8 +51,14 @@ class Comparison:
         return f"within {self.ulp:,} ULP" if self.ulp else "identical but for the bits of NaNs"
 
 
-def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: int) -> Comparison:
-    dtype = _number_type(parameter, simulated)
+def compare(
+    parameter: Parameter,
+    simulated: Array,
+    device: Array,
+    tolerance: int,
+    image: Image | None = None,
+) -> Comparison:
+    dtype = image.format.dtype if image else _number_type(parameter, simulated)
     ours = bytes_of(simulated).view(dtype)
     theirs = bytes_of(device).view(dtype)
     bits = f"u{dtype.itemsize}"
@@ -63,12 +71,22 @@ def compare(parameter: Parameter, simulated: Array, device: Array, tolerance: in
     if dtype.kind == "f":
         distances = _distances(ours[places], theirs[places])
         is_close = distances <= min(tolerance, _FAR - 1)
-        if parameter.dtype is None:  # it may hold integers, which look like denormals or NaNs
+        if (
+            parameter.dtype is None and not image
+        ):  # it may hold integers, which look like denormals or NaNs
             is_close &= np.abs(ours[places]) >= np.finfo(dtype).smallest_normal
         ulp = int(distances[is_close].max()) if is_close.any() else None
         places = places[~is_close]
+    elif image and CHANNEL_TYPES[image.type].scale and tolerance:
+        # OpenCL lets a write round to either neighbour where it is nearly halfway.
+        is_close = np.abs(ours[places].astype(np.int32) - theirs[places]) == 1
+        ulp = 1 if is_close.any() else None
+        places = places[~is_close]
 
     def element(place: int) -> str:
+        if image:
+            indexes = np.unravel_index(place, image.array.shape)
+            return f"{parameter.name}[{', '.join(map(str, indexes))}]"
         if dtype != parameter.dtype and dtype.itemsize != parameter.size:
             return f"byte {place * dtype.itemsize} of {parameter.name}"
         index, component = divmod(place, components)
