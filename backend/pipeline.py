@@ -7,14 +7,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from backend.base.errors import Error, Location
+from backend.base.provenance import Origin
 from backend.base.reading import encode_text
+from backend.base.sources import Language, SourceFile
 from backend.base.wording import one_of
 from backend.build import KernelBuild, MarkedLlvm, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
-from backend.frontend.clang import compile_in_two_steps, compile_opencl, upgrade_llvm
+from backend.frontend.clang import (
+    compile_in_two_steps,
+    compile_opencl,
+    run_llvm_passes,
+    upgrade_llvm,
+)
 from backend.frontend.contraction import float_arithmetic, why_unfusable
 from backend.frontend.llvm.module import list_kernel
 from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
@@ -63,10 +70,15 @@ from backend.select.patterns.macros import math_macro
 from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
 from backend.select.selector import Pattern
 
+if TYPE_CHECKING:
+    from backend.frontend.linking import ObjectCode
+
 ADDRESSING_MODES = ("auto", "a64")
 ALL_OPTIONAL = "all"  # in `without`
 
 Transform: TypeAlias = Callable[..., Any]
+# Gives optimised LLVM IR, which the function has edited before LLVM's passes.
+_Editing: TypeAlias = Callable[[BuildOptions, Callable[[str], str]], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -321,7 +333,7 @@ def optional_passes() -> Mapping[str, str]:
 
 
 def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuild:
-    """Compiles OpenCL C. Like the two below, it never raises: the result holds each error, beside
+    """Compiles OpenCL C. Like those below, it never raises: the result holds each error, beside
     the stages that came before it."""
     program = ProgramBuild(path, {path: text})
     headers: list[str] = []
@@ -329,12 +341,11 @@ def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuil
         options, parsed = _with_build_options(_validated(options))
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         unfusable = why_unfusable({path: text, **read_headers(headers)}, parsed)
-        modules = _read_opencl(program, llvm, parsed, options)
-        _build_kernels(program, modules, parsed, options, unfusable)
-        marked = cache(partial(_marked_llvm, text, path, options))
-        for kernel in program.kernels.values():
-            own = with_less_unrolling(parsed) if kernel.keeps_loops else parsed
-            kernel.marked_llvm = partial(marked, own)
+        modules = _read_optimised(
+            llvm, lambda other: compile_opencl(text, path, other).llvm, path, parsed, options
+        )
+        _build_kernels(program, modules, parsed, options, lambda _: unfusable)
+        _offer_marked_llvm(program, partial(compile_in_two_steps, text, path), parsed, options)
     program.sources = {**program.sources, **read_headers(headers), path: text}
     return program
 
@@ -351,8 +362,53 @@ def compile_llvm(content: str | bytes, path: str, options: CompileOptions) -> Pr
         llvm = with_own_lines(llvm, program.sources[path])
         modules = read_program(llvm, path, is_optimised=False)
         _build_kernels(
-            program, modules, replace(parsed, optimises=False), options, FusingObstacle()
+            program, modules, replace(parsed, optimises=False), options, lambda _: FusingObstacle()
         )
+    return program
+
+
+def compile_linked(sources: Sequence[SourceFile], options: CompileOptions) -> ProgramBuild:
+    """Compiles SPIR-V, or any number of sources as one program."""
+    from backend.frontend.linking import compile_object, link_objects  # most files need no linker
+
+    texts: dict[str, str] = {}
+    program = ProgramBuild(sources[0].path, texts)
+    with recording_errors(program, Location(program.path)):
+        parsed = _with_build_options(_validated(options))[1]
+        has_macros = any(each.startswith(("-D", "-U", "-I")) for each in parsed.clang_arguments)
+        if has_macros and all(each.language is not Language.OPENCL for each in sources):
+            raise Error("SPIR-V and LLVM IR are past the stage that -D, -U and -I apply to")
+        code = link_objects([compile_object(each, parsed, texts) for each in sources])
+        return replace(compile_object_code(code, options), sources=texts)
+    return program
+
+
+def compile_object_code(code: "ObjectCode", options: CompileOptions) -> ProgramBuild:
+    """Builds the kernels of a linked program."""
+    from backend.frontend.linking import with_only_kernels_exported
+
+    path = code.paths[0]
+    program = ProgramBuild(path, {}, warnings=code.warnings)
+    linked = with_only_kernels_exported(code.llvm)
+
+    def optimised(parsed: BuildOptions, edit: Callable[[str], str] = str) -> str:
+        return run_llvm_passes(edit(linked), path, parsed)
+
+    def unfusable(origin: Origin) -> FusingObstacle:
+        file = origin.location.file if origin.location else path
+        return code.why_unfusable.get(file, FusingObstacle())
+
+    with recording_errors(program, Location(path)):
+        options, parsed = _with_build_options(_validated(options))
+        modules = _read_optimised(optimised(parsed), optimised, path, parsed, options)
+        _build_kernels(program, modules, parsed, options, unfusable)
+        _offer_marked_llvm(program, optimised, parsed, options)
+        for name in code.refusals.keys() & code.kernels:
+            error = code.refusals[name]
+            simd = options.simd or options.target.compiled_widths[0]
+            program.kernels[name] = KernelBuild(name, error.location, simd=simd, error=error)
+        built = program.kernels
+        program.kernels = {name: built[name] for name in code.kernels if name in built}
     return program
 
 
@@ -427,8 +483,17 @@ def _widths(function: Function, asked: int | None) -> tuple[int, ...]:
     return (fixed,) if fixed else target.compiled_widths
 
 
+def _offer_marked_llvm(
+    program: ProgramBuild, compile: _Editing, parsed: BuildOptions, options: CompileOptions
+) -> None:
+    marked = cache(partial(_marked_llvm, compile, program.path, options))
+    for kernel in program.kernels.values():
+        own = with_less_unrolling(parsed) if kernel.keeps_loops else parsed
+        kernel.marked_llvm = partial(marked, own)
+
+
 def _marked_llvm(
-    text: str, path: str, options: CompileOptions, parsed: BuildOptions
+    compile: _Editing, path: str, options: CompileOptions, parsed: BuildOptions
 ) -> MarkedLlvm | None:
     from backend.frontend.versions import mark_versions  # only the debugger and the app need it
 
@@ -440,7 +505,7 @@ def _marked_llvm(
         return marked
 
     try:
-        llvm = compile_in_two_steps(text, path, parsed, mark)
+        llvm = compile(parsed, mark)
         return MarkedLlvm(_read_llvm(llvm, path, parsed, options).modules, *notes[0])
     except Error:  # a header has changed since
         return None
@@ -459,16 +524,18 @@ def _pausing_gc() -> Iterator[None]:
 
 
 @_pausing_gc()
-def _read_opencl(
-    program: ProgramBuild, llvm: str, parsed: BuildOptions, options: CompileOptions
+def _read_optimised(
+    llvm: str,
+    compile: Callable[[BuildOptions], str],
+    path: str,
+    parsed: BuildOptions,
+    options: CompileOptions,
 ) -> LlvmProgram:
     """Runs the passes on LLVM IR: one before inlining, and one after, which may run clang again."""
-    path = program.path
 
     @cache
     def limited() -> LlvmProgram:
-        text = compile_opencl(program.sources[path], path, with_less_unrolling(parsed)).llvm
-        return _read_llvm(text, path, parsed, options)
+        return _read_llvm(compile(with_less_unrolling(parsed)), path, parsed, options)
 
     first = _read_llvm(llvm, path, parsed, options)
     if _is_due(keep_loops, parsed, options):
@@ -494,7 +561,7 @@ def _build_kernels(
     llvm: LlvmProgram,
     parsed: BuildOptions,
     options: CompileOptions,
-    unfusable: FusingObstacle,
+    unfusable: Callable[[Origin], FusingObstacle],
 ) -> None:
     for name, module in llvm.modules.items():
         kernel = KernelBuild(name, simd=options.simd or options.target.compiled_widths[0])
@@ -511,6 +578,6 @@ def _build_kernels(
                 kernel.translation = translate_kernel(
                     module, definition, kernel.parameters, parsed, options.target
                 )
-                causes = dict.fromkeys(float_arithmetic(definition), unfusable)
+                causes = {origin: unfusable(origin) for origin in float_arithmetic(definition)}
                 function = replace(kernel.translation.function, why_unfusable=causes)
                 _Compilation(kernel, options).run(function)

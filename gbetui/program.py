@@ -51,7 +51,7 @@ class Program:
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     options: str | Sequence[str] = "",
     target: str | None = None,
     simd: int | None = None,
@@ -60,9 +60,16 @@ def load(
     addressing: str = "auto",
     without: str | Iterable[str] = (),
 ) -> Program:
-    """Open OpenCL C, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results."""
+    """Open OpenCL C, SPIR-V, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results.
+
+    The sources in a list are linked into one program.
+    """
+    given = [path] if isinstance(path, str | bytes | os.PathLike) else path
+    paths = [os.fsdecode(each) for each in given]
+    if not paths:
+        raise Error("the list of files is empty")
     settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
-    return Program(open_file(os.fsdecode(path), settings))
+    return Program(open_file(paths[0], settings._replace(linked=tuple(paths[1:]))))
 
 
 def compile(

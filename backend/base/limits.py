@@ -7,6 +7,12 @@ MAX_CONSTANT_BYTES = 16 << 20
 MAX_PRIVATE_BYTES = 256 << 10  # for each work-item
 MAX_ARGUMENT_BYTES = 2 << 10  # they must leave room in the 4 KiB register file
 
+MAX_SPIRV_BYTES = 16 << 20
+MAX_SPIRV_NESTING = 64  # of types, and of constants
+MAX_SPIRV_TYPE_BYTES = 1 << 30
+MAX_SPIRV_VALUE_BYTES = 16 << 10  # of what is loaded, stored or passed as a whole
+MAX_SPIRV_LLVM_BYTES = 64 << 20  # the text that it is translated to
+
 PREPROCESSOR_SECONDS = 4
 CLANG_SECONDS = 60
 CLANG_MEMORY_BYTES = 2 << 30

@@ -22,6 +22,7 @@ from backend.base import limits
 from backend.base.cleanup import start_child, temporary_folder
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, encode_text, read_bytes
+from backend.base.sources import BITCODE_MAGIC
 from backend.frontend.features import feature_arguments
 from backend.frontend.inlining import oversized_kernel, too_large
 from backend.frontend.options import BuildOptions
@@ -29,8 +30,15 @@ from backend.frontend.refusals import error_for
 
 PRELUDE = Path(__file__).with_name("prelude.h")
 MAIN_FILE = "<stdin>"  # clang's name for the source that we feed it
+KERNEL_BODY_PREFIX = (
+    "__clang_ocl_kern_imp_"  # a kernel starts as a call of a function with its body
+)
+TARGET_LINES = (
+    'target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512'
+    '-v1024:1024-G1"\ntarget triple = "spir64-unknown-unknown"\n'
+)
+_LINKED_FILE = "<linked>"
 
-BITCODE_MAGIC = b"BC\xc0\xde"
 _TRIPLES = (
     "spir64-unknown-unknown",
     "spir64",
@@ -162,9 +170,16 @@ def user_file(name: str, path: str) -> str:
     """What clang calls `name`, as the user who opened `path` would name it."""
     if name == MAIN_FILE:
         return path
+    if name.startswith(_LINKED_FILE):
+        return os.fsdecode(bytes.fromhex(name.removeprefix(_LINKED_FILE)))
     if name.startswith("<"):
         return name
     return os.path.normpath(os.path.join(os.path.dirname(path), name))
+
+
+def linked_name(file: str) -> str:
+    """A name from which `user_file` gives back that file, in a program of several sources."""
+    return _LINKED_FILE + os.fsencode(file).hex()
 
 
 def compile_opencl(
@@ -213,6 +228,11 @@ def compile_in_two_steps(
     # Some passes go by the order of a value's uses, which the text alone does not keep.
     front = (*options.clang_arguments, "-w", "-disable-llvm-passes", "-emit-llvm-uselists")
     llvm = edit(compile_opencl(text, path, replace(options, clang_arguments=front)).llvm)
+    return run_llvm_passes(llvm, path, options)
+
+
+def run_llvm_passes(llvm: str, path: str, options: BuildOptions) -> str:
+    """The second half of `compile_opencl`."""
     pairs = itertools.pairwise(options.clang_arguments)
     tuning = [word for pair in pairs if pair[0] == "-mllvm" for word in pair]
     tuning.append("-fexperimental-assignment-tracking=disabled")  # its records have another form

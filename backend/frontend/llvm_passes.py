@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from backend.base.errors import Location
 from backend.base.provenance import Line, Origin
-from backend.frontend.clang import compile_opencl, user_file
+from backend.frontend.clang import KERNEL_BODY_PREFIX, compile_opencl, user_file
 from backend.frontend.llvm.module import without_metadata
 from backend.frontend.options import BuildOptions
 
-_BODY_PREFIX = "__clang_ocl_kern_imp_"  # a kernel starts as a call of a function with its body
 _PRINTING = ("-print-changed", "-print-inst-debug-locs", "-print-loop-func-scope")
 _HEADING = re.compile(
     r"^\*\*\* IR (?:Dump (?:At Start|After (\S+) on (.*))|.*) \*\*\*$", re.MULTILINE
@@ -27,7 +26,7 @@ class LlvmPass(NamedTuple):
 
 def llvm_passes(text: str, path: str, options: BuildOptions, kernel: str) -> Iterator[LlvmPass]:
     """First what clang emits, then every pass that ran on the kernel, with or without effect."""
-    body = _BODY_PREFIX + kernel
+    body = KERNEL_BODY_PREFIX + kernel
     flags = [*_PRINTING, f"-filter-print-funcs={kernel},{body}"]
     arguments = (*options.clang_arguments, "-w", *(w for flag in flags for w in ("-mllvm", flag)))
     log = compile_opencl(text, path, replace(options, clang_arguments=arguments)).warnings

@@ -17,7 +17,7 @@ from backend.frontend.program import LlvmProgram
 
 # Those whose last parameter is a private pointer, which has no `addrspace`.
 _DECLARATION = re.compile(
-    r"^declare .*?<(?P<width>\d+) x (?P<element>\w+)>.* ptr noundef\).*$", re.MULTILINE
+    r"^declare .*?<(?P<width>\d+) x (?P<element>\w+)>.* ptr(?: noundef)?\).*$", re.MULTILINE
 )
 _NAME = re.compile(r"@(_Z\d+v(?:load|store)\d+\w+)\(")
 

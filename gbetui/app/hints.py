@@ -73,7 +73,8 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
             findings.append(Hint("awaited", "other instruction"))
     elif Need.COUNTS in situation:
         findings.append(_WRITER)
-    edit = [_EDIT] if explorer.document.sources else []
+    document = explorer.document
+    edit = [] if all(map(document.is_disassembled, document.sources)) else [_EDIT]
     if focus and focus.findings:
         return [*findings, *edit, _STAGE, _WHY, _RUN, _DEBUG, _FIND]
     return [*findings, _STAGE, _WHY, _RUN, _DEBUG, *edit, _FIND]

@@ -11,6 +11,7 @@ from gbetui.cli.options import (
     hardware_options,
     json_option,
     launch_options,
+    linked_argument,
     theme_option,
 )
 from gbetui.cli.output import ExitStatus
@@ -47,7 +48,8 @@ def commands() -> None:
     """See how an OpenCL kernel is compiled for an Intel Gen GPU, and simulate it.
 
     With no command, open FILE in the app; with no FILE either, pick a sample. FILE is OpenCL C,
-    LLVM IR (.ll, .bc), GBE IR (.gbe), Gen assembly (.asm), a GPU binary or raw Gen code.
+    C++ for OpenCL (.clcpp), SPIR-V, LLVM IR (.ll, .bc), GBE IR (.gbe), Gen assembly (.asm), a GPU
+    binary or raw Gen code. Several sources are linked into one program.
 
     Exit status: 0 clean, 1 findings or differing results, 2 bad input or no device, 3 a fault in
     gbetui.
@@ -56,6 +58,7 @@ def commands() -> None:
 
 @commands.command(_APP)
 @click.argument("path", metavar="[FILE]", required=False)
+@linked_argument
 @file_options
 @launch_options
 @theme_option
@@ -79,7 +82,7 @@ def playground(**options: Any) -> ExitStatus:
 
 
 @commands.command()
-@file_argument
+@click.argument("path", metavar="FILE")
 @click.argument("other", required=False)
 @click.option(
     "--with",

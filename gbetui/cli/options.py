@@ -13,7 +13,7 @@ from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_s
 
 Callback = Callable[..., ExitStatus]
 
-file_argument = click.argument("path", metavar="FILE")
+linked_argument = click.argument("linked", metavar="[MORE]...", nargs=-1)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 theme_option = click.option(
     "--theme",
@@ -22,6 +22,10 @@ theme_option = click.option(
     envvar="GBETUI_THEME",
     show_envvar=True,
 )
+
+
+def file_argument(command: Callback) -> Callback:
+    return click.argument("path", metavar="FILE")(linked_argument(command))
 
 
 def file_options(command: Callback) -> Callback:
@@ -71,6 +75,7 @@ def file_options(command: Callback) -> Callback:
         options: tuple[str, ...],
         fault: str | None,
         without: tuple[str, ...],
+        linked: tuple[str, ...] = (),
         **rest: Any,
     ) -> ExitStatus:
         try:
@@ -80,6 +85,7 @@ def file_options(command: Callback) -> Callback:
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
         settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
+        settings = settings._replace(linked=linked)
         return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings

@@ -3,10 +3,10 @@
 import re
 from pathlib import PurePath
 
-from backend.base.errors import Error, Location, UnsupportedError
+from backend.base.errors import Error, Location
 from backend.base.reading import decode_text
+from backend.base.sources import BITCODE_MAGIC, SPIRV_MAGICS
 from backend.encode.binaries import is_container
-from backend.frontend.clang import BITCODE_MAGIC
 from gbetui.document.model import FileKind
 
 _TEXT_SUFFIXES = {
@@ -21,7 +21,7 @@ _TEXT_SUFFIXES = {
 }
 _BINARY_SUFFIXES = (".bin", ".dat", ".gen", ".krn", ".raw")
 _CONTAINER_SUFFIXES = (".zebin", ".elf")
-_SPIRV_MAGIC = b"\x03\x02\x23\x07"
+_SPIRV_TEXT = re.compile(rb"(\s*;.*\n)*+\s*OpCapability\s")
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _WORD = re.compile(r"[a-zA-Z]{3}")
@@ -34,7 +34,7 @@ _SIGNS = {  # for text whose name says nothing; the first that fits
 
 
 def is_source_name(path: str) -> bool:
-    return PurePath(path).suffix.lower() in _TEXT_SUFFIXES
+    return PurePath(path).suffix.lower() in (*_TEXT_SUFFIXES, ".spv")
 
 
 def identify(path: str, data: bytes) -> tuple[FileKind, str]:
@@ -43,8 +43,10 @@ def identify(path: str, data: bytes) -> tuple[FileKind, str]:
     suffix = PurePath(path).suffix.lower()
     if not data:
         raise Error("the file is empty", place)
-    if data.startswith(_SPIRV_MAGIC):
-        raise UnsupportedError("SPIR-V is not supported as input; give its OpenCL C", place)
+    if data.startswith(SPIRV_MAGICS):
+        return FileKind.SPIRV, ""
+    if suffix == ".spv" or _SPIRV_TEXT.match(data):
+        raise _not_spirv(data, place)
     if data.startswith(BITCODE_MAGIC):
         return FileKind.LLVM, ""
     if suffix == ".bc":
@@ -61,6 +63,12 @@ def identify(path: str, data: bytes) -> tuple[FileKind, str]:
         raise Error("the file is empty", place)
     guesses = (kind for kind, sign in _SIGNS.items() if re.search(sign, text))
     return named or next(guesses, FileKind.OPENCL), text
+
+
+def _not_spirv(data: bytes, place: Location) -> Error:
+    if _SPIRV_TEXT.match(data):
+        return Error("this is SPIR-V as text; make a binary of it with spirv-as", place)
+    return Error("this is not SPIR-V, though its name says so", place)
 
 
 def _text_of(data: bytes) -> str | None:

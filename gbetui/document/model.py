@@ -10,6 +10,7 @@ from backend.abi.interface import KernelInterface
 from backend.abi.signature import Parameter
 from backend.base.errors import Error, Finding, Location, UnsupportedError
 from backend.base.provenance import nearest_among
+from backend.base.sources import BITCODE_MAGIC, Language, SourceFile
 from backend.build import KernelBuild
 from backend.encode.decoder import decode, split
 from backend.encode.encoder import encode, encode_each, instruction_offsets
@@ -29,6 +30,8 @@ class FileKind(Enum):
 
     OPENCL = "OpenCL C", tuple(Stage)
     LLVM = "LLVM IR", tuple(Stage)
+    SPIRV = "SPIR-V", tuple(Stage)
+    LINKED = "a program of several sources", tuple(Stage)
     GBE = "GBE IR", tuple(stage for stage in Stage if stage is not Stage.LLVM)
     ASSEMBLY = "Gen assembly", (Stage.SOURCE, Stage.REGS, Stage.BINARY)
     BINARY = "a GPU binary", (Stage.REGS, Stage.BINARY)
@@ -38,6 +41,13 @@ class FileKind(Enum):
         self.description = description
         self.stages = stages
         self.is_compiled = Stage.SELECT in stages
+
+
+LANGUAGES = {
+    FileKind.OPENCL: Language.OPENCL,
+    FileKind.LLVM: Language.LLVM,
+    FileKind.SPIRV: Language.SPIRV,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +195,20 @@ class Document:
     warnings: str = ""
     error: Error | None = None
     target: Target = DEFAULT_TARGET  # of the settings or of the file, even if it has an error
+    inputs: list[SourceFile] = field(default_factory=list)  # of SPIR-V, or of a linked program
+
+    def kind_of(self, file: str) -> FileKind:
+        """The language of one of its `sources`."""
+        if self.kind is not FileKind.LINKED:
+            return self.kind
+        language = next((each.language for each in self.inputs if each.path == file), None)
+        return next((kind for kind, own in LANGUAGES.items() if own is language), FileKind.OPENCL)
+
+    def is_disassembled(self, file: str) -> bool:
+        """Whether that one of its `sources` is not the file's own text."""
+        contents = {each.path: each.content for each in self.inputs}
+        is_bitcode = file == self.path and self.data.startswith(BITCODE_MAGIC)
+        return is_bitcode or isinstance(contents.get(file), bytes)
 
     @property
     def folders(self) -> list[str]:

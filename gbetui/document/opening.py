@@ -1,5 +1,6 @@
 """Opening a file of any kind. Bad input never raises here: the document holds the error."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -7,6 +8,8 @@ from pathlib import Path, PurePath
 
 from backend.base.errors import Error, Location
 from backend.base.reading import read_bytes
+from backend.base.sources import SourceFile
+from backend.base.wording import one_of
 from backend.build import KernelBuild, ProgramBuild
 from backend.encode.binaries import read_container, read_raw
 from backend.encode.containers.devices import is_built_by_ocloc
@@ -15,7 +18,7 @@ from backend.isa.instruction import instructions_of
 from backend.isa.listing import listed_target, parse_listing
 from backend.isa.targets import Target, find_target
 from gbetui.document.kinds import identify
-from gbetui.document.model import Document, FileKind, Unit
+from gbetui.document.model import LANGUAGES, Document, FileKind, Unit
 from gbetui.document.settings import Settings, join_options
 
 _COMPILER_SETTINGS = {  # why each does not apply to Gen code
@@ -42,6 +45,8 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
         document.target = wanted or document.target
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
+        if settings.linked or document.kind is FileKind.SPIRV:
+            _read_inputs(document)
         if document.kind.is_compiled:
             _compile(document, text)
         else:
@@ -53,6 +58,22 @@ def open_data(path: str, data: bytes, settings: Settings) -> Document:
     except Error as error:
         document.error = error
     return document
+
+
+def _read_inputs(document: Document) -> None:
+    paths = (document.path, *document.settings.linked)
+    for number, path in enumerate(paths):
+        if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
+            raise Error("the file is given twice", Location(path))
+        data = read_bytes(Path(path)) if number else document.data
+        kind, text = identify(path, data)
+        if kind not in LANGUAGES:
+            linkable = one_of(each.description for each in LANGUAGES)
+            message = f"only {linkable} can be linked, and this file is {kind.description}"
+            raise Error(message, Location(path))
+        document.inputs.append(SourceFile(path, LANGUAGES[kind], text or data))
+    if document.settings.linked:
+        document.kind = FileKind.LINKED
 
 
 def _compile(document: Document, text: str) -> None:
@@ -78,11 +99,14 @@ def _compile(document: Document, text: str) -> None:
     options = pipeline.CompileOptions(
         target, settings.options, settings.simd, settings.addressing, settings.without, substitutes
     )
-    build = compilers[document.kind](text or document.data, path, options)
+    if document.inputs:
+        build = pipeline.compile_linked(document.inputs, options)
+    else:
+        build = compilers[document.kind](text or document.data, path, options)
     document.sources = {**document.sources, **build.sources}
     document.warnings = "\n".join(filter(None, (warning, build.warnings)))
     signatures = {name: kernel.parameters for name, kernel in build.kernels.items()}
-    siblings = signatures if document.kind is FileKind.OPENCL else {}
+    siblings = signatures if document.kind is FileKind.OPENCL or document.inputs else {}
     document.units = {
         name: Unit(kernel, path, target, siblings=siblings)
         for name, kernel in build.kernels.items()

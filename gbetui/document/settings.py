@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     addressing: str = "auto"
     fault: str | None = None  # one of Beignet's, to replay
     without: tuple[str, ...] = ()  # optional passes and patterns, as `pass_names` gives them
+    linked: tuple[str, ...] = ()  # the program's other sources
 
 
 def pass_names(texts: Iterable[str]) -> tuple[str, ...]:

@@ -36,9 +36,14 @@ class FileWatch:
         self._files.clear()
 
     def expect(self, document: "Document") -> None:
-        """Watch its file and its includes too. A save since they were read still counts."""
+        """Watch its files and their includes too. A save since they were read still counts."""
         self._files |= {path: _File(text) for path, text in document.sources.items()}
+        self._files |= {each.path: _File(each.content) for each in document.inputs}
         self._files[document.path] = _File(document.data)
+        read = [document.path, *(each.path for each in document.inputs)]
+        for path in document.settings.linked:
+            if path not in read:  # an error came first
+                self.expect_as_it_is(path)
 
     def expect_as_it_is(self, path: str) -> None:
         """The file need not exist yet."""

@@ -104,8 +104,8 @@ class Explorer:
         document = self.document
         unit = self.unit
         if document.sources:
-            lexer = lexers.BY_KIND[document.kind]
-            yield Stage.SOURCE, SourceListing(document.sources, lexer, self.error)
+            by_file = {file: lexers.BY_KIND[document.kind_of(file)] for file in document.sources}
+            yield Stage.SOURCE, SourceListing(document.sources, by_file, self.error)
         if unit is None:
             return
         build = unit.build

@@ -56,6 +56,23 @@ class LlvmLexer(RegexLexer):
     }
 
 
+class SpirvLexer(RegexLexer):
+    name = "SPIR-V"
+    tokens: ClassVar[dict[str, Any]] = {
+        "root": [
+            (r";.*", Comment),
+            (r"%\w+(?= = Op(Label|Function)\b)", Name.Label),
+            (r"%\w+", Name.Variable),
+            (r'"(\\.|[^"\\])*"?', String),
+            (r"Op[A-Z]\w+", Keyword),
+            (_NUMBER, Number),
+            (r"\w+", Keyword.Type),
+            (r"\s+", Text),
+            (r".", Punctuation),
+        ]
+    }
+
+
 class GbeLexer(RegexLexer):
     name = "GBE IR"
     tokens: ClassVar[dict[str, Any]] = {
@@ -96,7 +113,13 @@ OPENCL = OpenClLexer()  # type: ignore[no-untyped-call]
 LLVM = LlvmLexer()
 GBE = GbeLexer()
 GEN = GenLexer()
-BY_KIND = {FileKind.OPENCL: OPENCL, FileKind.LLVM: LLVM, FileKind.GBE: GBE, FileKind.ASSEMBLY: GEN}
+BY_KIND = {
+    FileKind.SPIRV: SpirvLexer(),
+    FileKind.OPENCL: OPENCL,
+    FileKind.LLVM: LLVM,
+    FileKind.GBE: GBE,
+    FileKind.ASSEMBLY: GEN,
+}
 
 _ROLES: dict[Any, str] = {  # the first that fits
     Comment.Preproc: "keyword",

@@ -176,11 +176,13 @@ class _SourceRow(NamedTuple):
 
 
 class SourceListing(Listing):
-    """The file and then its includes. An error gets a row of its own, under its line."""
+    """Each source and its includes. An error gets a row of its own, under its line."""
 
-    def __init__(self, sources: Mapping[str, str], lexer: Lexer, error: Error | None) -> None:
+    def __init__(
+        self, sources: Mapping[str, str], lexers: Mapping[str, Lexer], error: Error | None
+    ) -> None:
         super().__init__(())
-        self._lexer = lexer
+        self._lexers = lexers
         self._source: list[_SourceRow] = []
         self._folders = folders_of(sources)
         for path, text in sources.items():
@@ -190,7 +192,7 @@ class SourceListing(Listing):
             self._add_file(path, text, error)
         self.lines = [row.line for row in self._source]
         self.origins = [None] * len(self.lines)
-        if lexer is OPENCL:
+        if OPENCL in lexers.values():
             self.texts_to_wrap = [row.text for row in self._source]
         self.row_of = {line: row for row, line in enumerate(self.lines) if line}
 
@@ -211,8 +213,10 @@ class SourceListing(Listing):
         return self._source[index].text
 
     def spans(self, index: int) -> Spans:
-        text, _, role, starts_in_comment, error_columns = self._source[index]
-        spans = [Span(text, role)] if role else highlight(self._lexer, text, starts_in_comment)
+        text, line, role, starts_in_comment, error_columns = self._source[index]
+        if line is None:
+            return [Span(text, role)] if text else []
+        spans = highlight(self._lexers[line[0]], text, starts_in_comment)
         return marked(spans, *error_columns, "fault") if error_columns else spans
 
 

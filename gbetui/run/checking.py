@@ -36,7 +36,8 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
     run = partial(
         simulate, code.executable, registers=launch.registers, step_limit=limit, threads=threads
     )
-    if not (options.check and launch.kernel and document and document.kind is FileKind.OPENCL):
+    has_source = document is not None and (document.kind is FileKind.OPENCL or document.inputs)
+    if not (options.check and launch.kernel and document and has_source):
         return run(launch.kernel, checks=checks, profile=profile, control=control)
 
     inputs = with_copied_buffers(launch.kernel)
@@ -65,14 +66,17 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
 
 def build_for_checks(document: Document, unit: Unit) -> Document:
     """Compiles that kernel alone, at the same width. A session on it shows what only it finds."""
-    from backend.pipeline import CompileOptions, compile_source
+    from backend.pipeline import CompileOptions, compile_linked, compile_source
 
     path = document.path
     settings = document.settings
     options = CompileOptions(
         unit.target, settings.options, unit.build.simd, without=settings.without, to_check=unit.name
     )
-    program = compile_source(document.sources[path], path, options)
+    if document.inputs:
+        program = compile_linked(document.inputs, options)
+    else:
+        program = compile_source(document.sources[path], path, options)
     build = program.kernels.get(unit.name)
     if build is None or build.error:
         raise (build and build.error) or program.error or Error(f"it has no kernel {unit.name}")

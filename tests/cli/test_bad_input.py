@@ -31,7 +31,7 @@ COMMANDS = [["dump"], ["check"], ["run"], ["build", "-o", "out"], []]
         ("k.bc", "text", "not LLVM bitcode"),
         ("k.gbe", ".version 1\n.decl_function k\nLABEL $0\n  NONSENSE\n", "k.gbe:4"),
         ("k.png", bytes(range(255, 0, -1)), "it was read as raw Gen code"),
-        ("k.spv", b"\x03\x02\x23\x07" + bytes(16), "SPIR-V is not supported"),
+        ("k.spv", b"\x03\x02\x23\x07" + bytes(16), "SPIR-V 0.0 is not supported"),
     ],
     ids=lambda value: str(value)[:12],
 )

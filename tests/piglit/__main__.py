@@ -11,7 +11,7 @@ import click
 import pytest
 
 from backend.sim.layout import Fusion
-from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
+from tests.piglit.compilers import compile_through_spirv, compile_with_gbetui, compile_with_ocloc
 from tests.piglit.corpus import chosen_programs, needs_doubles
 from tests.piglit.ocloc import NotBuiltError
 from tests.piglit.running import problems_of
@@ -24,6 +24,7 @@ _SHOWN_CAUSES = 15
 @click.command()
 @click.option("--compiler", type=click.Choice(["ocloc", "gbetui"]), default="gbetui")
 @target_option
+@click.option("--spirv", is_flag=True, help="For gbetui: compile the SPIR-V that ocloc writes.")
 @click.option("--newer", is_flag=True, help="Use the fetched ocloc where Debian 12's would do.")
 @click.option(
     "--fusion",
@@ -40,18 +41,20 @@ _SHOWN_CAUSES = 15
 @click.option("--every", type=click.IntRange(1), default=1, help="Run only every n-th file.")
 @click.option("--verbose", "-v", is_flag=True, help="Show all of a file's problems.")
 @click.argument("filters", nargs=-1)
-def main(compiler, targets, newer, fusion, simd, stage, every, verbose, filters):
+def main(compiler, targets, spirv, newer, fusion, simd, stage, every, verbose, filters):
     """Run the files whose path contains one of the FILTERS, or all of them.
 
     PIGLIT_DIR names the folder with piglit's tests/ and generated_tests/, unless Debian's package
     is installed. PIGLIT_ZEBINS may name a folder in which to keep ocloc's output.
     """
-    if compiler == "ocloc" and (simd or stage != "binary"):
-        raise click.UsageError("--simd and --stage are for --compiler gbetui")
-    if compiler == "gbetui" and (newer or fusion):
+    if compiler == "ocloc" and (simd or spirv or stage != "binary"):
+        raise click.UsageError("--simd, --spirv and --stage are for --compiler gbetui")
+    if compiler == "gbetui" and ((newer and not spirv) or fusion):
         raise click.UsageError("--newer and --fusion are for --compiler ocloc")
     require_width(targets, simd)
     ours = partial(compile_with_gbetui, simd=simd, stage=stage)
+    if spirv:
+        ours = partial(compile_through_spirv, simd=simd, stage=stage, newer=newer)
     intels = partial(compile_with_ocloc, newer=newer, fusion=fusion or Fusion.NONE)
     compile = intels if compiler == "ocloc" else ours
     programs = chosen_programs(filters)[::every]

@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from backend.base.errors import Error
+from backend.base.sources import Language, SourceFile
 from backend.encode.binaries import read_binary
 from backend.encode.decoder import through_bytes
 from backend.isa.executable import Executable
 from backend.isa.rules import check_code
 from backend.isa.targets import GEN9
 from backend.sim.layout import Fusion
-from tests.piglit.ocloc import ocloc_zebin
+from tests.piglit.ocloc import ocloc_spirv, ocloc_zebin
 
 
 class Kernel(NamedTuple):
@@ -35,6 +36,21 @@ def compile_with_gbetui(program, simd=None, stage="binary", target=GEN9):
     build = compile_source(
         text, str(program.source_path), CompileOptions(target, program.options, simd)
     )
+    return _our_kernels(build, stage)
+
+
+def compile_through_spirv(program, simd=None, stage="binary", target=GEN9, newer=False):
+    """ocloc's front end, and then ours. A driver gives the second half the options too."""
+    from backend.pipeline import CompileOptions, compile_linked
+
+    module = SourceFile(
+        f"{program.path.stem}.spv", Language.SPIRV, ocloc_spirv(program, target, newer)
+    )
+    options = [each for each in program.options if each.startswith("-cl-")]
+    return _our_kernels(compile_linked([module], CompileOptions(target, options, simd)), stage)
+
+
+def _our_kernels(build, stage):
     if build.error:
         raise build.error
     return {name: _our_kernel(kernel, stage) for name, kernel in build.kernels.items()}

@@ -20,14 +20,23 @@ class NotBuiltError(Error):
 
 
 def ocloc_zebin(program, target=GEN9, newer=False):
-    """If $PIGLIT_ZEBINS names a folder, the zebin or the refusal is kept there for next time."""
+    return _kept(program, target, newer, "zebin")
+
+
+def ocloc_spirv(program, target=GEN9, newer=False):
+    return _kept(program, target, newer, "spv")
+
+
+def _kept(program, target, newer, format):
+    """If $PIGLIT_ZEBINS names a folder, the output or the refusal is kept there for next time."""
     ocloc = require_witness("ocloc", target, newer)
     folder = os.environ.get("PIGLIT_ZEBINS")
     if not folder:
-        return _compile(program, ocloc, target)
+        return _compile(program, ocloc, target, format)
     suffix = "-newer" if newer and not needs_newer_tools(target) else ""
+    suffix += "-spirv" if format == "spv" else ""
     key = hashlib.sha256(program.source_path.read_bytes() + " ".join(program.options).encode())
-    name = f"{program.path.stem}-{key.hexdigest()[:8]}.zebin"
+    name = f"{program.path.stem}-{key.hexdigest()[:8]}.{format}"
     path = Path(folder, target.ocloc_device + suffix, name)
     refusal = path.with_suffix(".refused")
     if refusal.exists():
@@ -35,15 +44,16 @@ def ocloc_zebin(program, target=GEN9, newer=False):
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            write_atomically(path, _compile(program, ocloc, target))
+            write_atomically(path, _compile(program, ocloc, target, format))
         except NotBuiltError as error:
             write_atomically(refusal, error.detail.encode())
             raise
     return path.read_bytes()
 
 
-def _compile(program, ocloc, target):
-    command = [ocloc, "compile", "-q", "-device", target.ocloc_device, "--format", "zebin"]
+def _compile(program, ocloc, target, format):
+    command = [ocloc, "compile", "-q", "-device", target.ocloc_device]
+    command += ["-spv_only"] if format == "spv" else ["--format", "zebin"]
     command += ["-file", str(program.source_path.resolve()), "-output", "out", "-output_no_suffix"]
     if program.options:
         command += ["-options", " ".join(program.options)]
@@ -54,7 +64,9 @@ def _compile(program, ocloc, target):
         if process.returncode:
             log = f"{process.stdout}{process.stderr}status {process.returncode}"
             raise _not_built(program, log)
-        return output_in(folder)
+        return (
+            next(Path(folder).glob("*.spv")).read_bytes() if format == "spv" else output_in(folder)
+        )
 
 
 def output_in(folder):

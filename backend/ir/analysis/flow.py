@@ -18,8 +18,9 @@ def predecessors(function: Function) -> list[list[int]]:
 class Dominance:
     """Answers whether every path from the entry to one block passes another."""
 
-    def __init__(self, function: Function) -> None:
-        parents = _immediate_dominators(predecessors(function))
+    def __init__(self, graph: Function | list[list[int]]) -> None:
+        """A list gives each block's predecessors, with the blocks in reverse postorder."""
+        parents = _immediate_dominators(graph if isinstance(graph, list) else predecessors(graph))
         self.parents = parents
         # Number the dominator tree in preorder; then a subtree is a range of numbers.
         self._sizes = [1] * len(parents)

@@ -152,11 +152,15 @@ class FilesController(Controller):
         if not explorer.document.sources:
             return f"A binary has no source. {keys_for('playground')} opens it in the playground."
         place = self._failed_save.location if self._failed_save else None
-        if place and place.line:
-            return edit(app, place.file, place.line)
         lines = explorer.listings[explorer.stage].lines
         nearest = filter(None, [*lines[explorer.row :: -1], *lines[explorer.row :]])
-        return edit(app, *next(nearest, (explorer.document.path, 1)))
+        file, line = next(nearest, (explorer.document.path, 1))
+        if place and place.line:
+            file = place.file
+            line = place.line
+        if explorer.document.is_disassembled(file):
+            return "This text is made from a binary file, so it cannot be edited."
+        return edit(app, file, line)
 
 
 def _explore(spec: OpenRequest, _: RunControl) -> Explorer:

@@ -125,7 +125,10 @@ def with_file(own: BuildSpec, path: str) -> BuildSpecs:
     if not os.path.isfile(path):
         raise ValueError(f"{path} is no file.")
     is_alike = PurePath(path).suffix == PurePath(own.path).suffix
-    return own, BuildSpec(path, own.settings if is_alike else Settings(target=own.settings.target))
+    settings = (
+        own.settings._replace(linked=()) if is_alike else Settings(target=own.settings.target)
+    )
+    return own, BuildSpec(path, settings)
 
 
 def choose_specs(screen: CommandScreen, start: Start, then: Callable[[BuildSpecs], None]) -> None:

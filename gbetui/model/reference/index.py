@@ -35,6 +35,7 @@ def all_topics(target: Target) -> list[Topic]:
         *languages.GBE.values(),
         *languages.LLVM.values(),
         *languages.OPENCL.values(),
+        *languages.SPIRV.values(),
     ]
     return [fitted(topic, target) for topic in topics]
 

@@ -1,4 +1,4 @@
-"""The words of GBE IR, and those of OpenCL C and LLVM IR that a reader of kernels meets most."""
+"""The words of GBE IR, and the commonest of OpenCL C, SPIR-V and LLVM IR."""
 
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Type
@@ -44,6 +44,45 @@ OPENCL = glossary(
         "half": "A 16-bit float: Gen's :hf.",
         "float": "A 32-bit float: Gen's :f.",
         "double": "A 64-bit float: Gen's :df.",
+    },
+)
+
+SPIRV = glossary(
+    "SPIR-V",
+    {
+        "OpCapability": "Declares a feature that the module needs of the device.",
+        "OpEntryPoint": "Makes a function a kernel, and gives the name by which the host finds it.",
+        "OpExecutionMode": "A property of a kernel, such as its work-group size.",
+        "ContractionOff": "No multiplication and addition in this kernel may be fused.",
+        "OpDecorate": "Gives a property to an id that is defined further down.",
+        "OpName": "A name for an id. It is only for readers, and changes nothing.",
+        "BuiltIn": "Marks a variable that holds a work-item's id or a size of the launch.",
+        "OpTypeInt": "An integer type, with its bits. In a kernel it has no sign: each operation "
+        "says how it takes its operands.",
+        "OpTypePointer": "A pointer type, with its storage class and what it points to.",
+        "CrossWorkgroup": "The storage class of buffers: OpenCL C's global memory.",
+        "Workgroup": "The storage class of OpenCL C's local memory.",
+        "UniformConstant": "The storage class of OpenCL C's constant memory.",
+        "Function": "The storage class of a work-item's own variables: private memory.",
+        "Generic": "The storage class of a pointer that may reach global, local or private memory.",
+        "OpSpecConstant OpSpecConstantTrue OpSpecConstantFalse": "A constant that a host may "
+        "replace before it builds the module. Here it has its default value.",
+        "OpVariable": "Sets memory aside. Its result is the address.",
+        "OpLabel": "Starts a block, which ends with a branch or a return.",
+        "OpPhi": "Takes the value that is paired with the block from which control came.",
+        "OpBranchConditional": "Goes to the first label if the condition is true, else the second.",
+        "OpLoad": "Reads memory. From a built-in variable, it becomes a work-item function.",
+        "OpStore": "Writes its second operand to the address that is its first.",
+        "OpAccessChain OpInBoundsAccessChain": "The address of a member or an element.",
+        "OpPtrAccessChain OpInBoundsPtrAccessChain": "Moves a pointer by whole elements, and then "
+        "goes into members and arrays. It reads no memory.",
+        "OpCompositeExtract": "One part of a vector, an array or a struct.",
+        "OpUConvert OpSConvert": "Changes an integer's width. U fills with zeros, S with the sign.",
+        "OpBitcast": "The same bits, as another type.",
+        "OpExtInst": "An instruction of an imported set. Those of OpenCL.std are OpenCL C's "
+        "builtins, with s_ or u_ before the name where the sign matters.",
+        "OpControlBarrier": "A barrier. Its operands say who waits, how far memory becomes "
+        "visible, and which memory. Scope 2 is the work-group, and 3 the sub-group.",
     },
 )
 

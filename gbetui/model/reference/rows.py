@@ -24,6 +24,7 @@ from gbetui.model.wait_arrows import Partner
 _GLOSSARIES = {
     FileKind.OPENCL: languages.OPENCL,
     FileKind.LLVM: languages.LLVM,
+    FileKind.SPIRV: languages.SPIRV,
     FileKind.GBE: languages.GBE,
 }
 _LANGUAGES = {Stage.LLVM: FileKind.LLVM, Stage.GBE: FileKind.GBE}
@@ -36,7 +37,10 @@ def phrases_at_cursor(explorer: Explorer) -> list[Phrase]:
     stage = explorer.stage
     if stage not in explorer.listings:
         return []
-    language = explorer.document.kind if stage is Stage.SOURCE else _LANGUAGES.get(stage)
+    language = _LANGUAGES.get(stage)
+    if stage is Stage.SOURCE:
+        file, _ = explorer.listings[stage].lines[explorer.row] or ("", 0)
+        language = explorer.document.kind_of(file)
     is_gen = language in (None, FileKind.ASSEMBLY)
     focus = explorer.focus(explorer.inspected_stage if is_gen else Stage.REGS)
     if language in _GLOSSARIES or focus is None:

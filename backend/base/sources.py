@@ -1,0 +1,19 @@
+"""A source of a program, as the compiler takes it."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+BITCODE_MAGIC = b"BC\xc0\xde"
+SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")  # in both byte orders
+
+
+class Language(Enum):
+    OPENCL = auto()  # C or C++
+    LLVM = auto()
+    SPIRV = auto()
+
+
+class SourceFile(NamedTuple):
+    path: str
+    language: Language
+    content: str | bytes  # bytes for bitcode and SPIR-V
