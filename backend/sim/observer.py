@@ -10,7 +10,7 @@ from backend.abi.interface import ATOMIC_UNDER_LOCK, Residence
 from backend.abi.launch import BufferFlag
 from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
-from backend.base.marks import FIRST_PROBE, Mark, Purpose
+from backend.base.marks import FIRST_PROBE, Mark, Order, Purpose, Scope, order_mark
 from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     LOCAL_MEMORY_INDEX,
@@ -55,6 +55,7 @@ MAX_CELL_BYTES = 4 << 30  # for the races on one buffer
 MAX_WATCHED_INPUT = 32 << 20  # bytes of a `const` buffer; only a cast could write to it
 MAX_PHASES = layout.ACCESS_PHASE.read(-1)
 _WIDEST_CELL = 2  # log2 of its bytes
+_STRONGEST = order_mark(Purpose.ORDERED, Order.ACQUIRES | Order.RELEASES, Scope.DEVICE)
 _SLACK = 1 << 10  # the core reads whole vectors
 
 
@@ -252,6 +253,32 @@ def enforce_access_modes(observer: Observer) -> None:
         observer.regions["forbids_reads"][index] = BufferFlag.WRITE_ONLY in memory.array.flags
         observer.regions["forbids_writes"][index] = BufferFlag.READ_ONLY in memory.array.flags
     observer.set(checks_memory=True)
+
+
+def follow_orders(observer: Observer, is_marked: bool) -> None:
+    """Lets the check for races know of releases and acquires, if the code can have any.
+
+    Without marks, each fence counts as both. So does a local atomic where it needs no fence.
+    """
+    machine = observer.machine
+    rows = observer.instructions[:-1]
+    messages = [each.message for each in machine.program.instructions]
+    atomics = np.array([bool(each and each.operation) for each in messages], bool)
+    if not is_marked:
+        ordered = rows["traits"] & Trait.ORDERS_LANES != 0
+        if machine.dispatch.target.orders_local_memory:
+            is_local = [bool(each and each.surface == LOCAL_MEMORY_INDEX) for each in messages]
+            ordered |= atomics & np.array(is_local, bool)
+        rows["purpose"][ordered], rows["extent"][ordered] = _STRONGEST
+    has_order = np.isin(rows["purpose"], [Purpose.ORDERED, Purpose.FENCE])
+    if atomics.any() and (rows["extent"][has_order] & Order.RELEASES).any():
+        observer.set(
+            releases=np.zeros(layout.RELEASES, layout.RELEASE),
+            atomics=np.zeros(layout.ATOMIC_SLOTS, layout.ATOMIC),
+            knowledge=np.zeros(2 * layout.MAX_ITEMS, layout.KNOWLEDGE),
+            infers_orders=not is_marked,
+        )
+        observer.fields["next_release"] = layout.LOCAL_RELEASES, 1
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ A *moment* numbers the states of a run: each instruction adds one, and so does e
 
 from enum import IntEnum, auto
 
+from backend.base.marks import Scope
 from backend.isa.messages import Bits
 from backend.sim.layout import LANES, record
 
@@ -82,7 +83,7 @@ VARIABLE = record(region="i8", offset="i8", size="i8", stride="i8")
 
 
 class AccessKind(IntEnum):
-    FAILED_EXCHANGE = 0  # a compare-exchange that only reads
+    ATOMIC_READ = 0  # an atomic load, or a compare-exchange that fails
     ATOMIC = auto()
     PLAIN = auto()
     COPY = auto()  # part of an asynchronous copy
@@ -97,7 +98,44 @@ ACCESS_PHASE = Bits(62, 33)
 
 # The accesses to some bytes that a later one could race with; see `core/observing/races.py`.
 CELL = record(
-    writer="i8", reader="i8", other_reader="i8", writer_group="i4", reader_group="i4", value="i8"
+    writer="i8",
+    reader="i8",
+    other_reader="i8",
+    writer_group="i4",
+    reader_group="i4",
+    other_reader_group="i4",
+    value="u4",
+)
+
+# A node of the graph of releases; see `core/observing/orders.py`. Node 0 stands for none.
+RELEASE = record(
+    phase="i4",
+    group_phase="i4",  # or NEVER_COVERS, in a node that only joins its parents
+    group_met="i4",  # the phase of the latest barrier for this memory
+    lanes_met="i4",
+    item="i4",
+    first_parent="i4",
+    second_parent="i4",
+    last_found="i4",  # the ancestor at which a search from here last ended
+    last_missed="i8",  # the access that such a search last found no cover for
+    search="i4",  # the latest that came here
+    next_pending="i4",
+)
+NEVER_COVERS = (1 << 31) - 1
+RELEASES = 1 << 23
+LOCAL_RELEASES = 1 << 20  # the first nodes, which each group uses again
+MAX_SEARCH_STEPS = (1 << 31) - 2 * RELEASES
+
+# An atomic that something was released to. By scope and then by memory, it has the latest release.
+ATOMIC = record(address="i8", phase="i8", latest=("i4", 2 * len(Scope)))
+ATOMIC_SLOTS = 1 << 22
+
+# For each work-item's global and then its local memory.
+KNOWLEDGE = record(
+    known="i4",
+    seen=("i4", len(Scope)),  # what a fence of each scope would acquire
+    fence="i4",  # its latest release fence
+    fence_scope="i4",
 )
 
 # Memory as it was before an epoch's first write to it.
@@ -178,6 +216,17 @@ OBSERVER = record(
     lanes_met=("i8", 2 * MAX_THREADS),  # of the latest fence that ordered its own lanes
     infers_locks="i8",
     held_locks=("i8", MAX_ITEMS),  # 1 plus an offset into local memory, or 0
+    # Memory orders. Where there are two, the second is for local memory.
+    releases="i8",  # 0 if the code has no order to follow
+    atomics="i8",
+    knowledge="i8",
+    infers_orders="i8",  # from the fences, as the code has no marks
+    next_release=("i8", 2),
+    barrier_phase="i8",  # of the latest barrier
+    group_met=("i8", 2),  # of the latest one at which every thread fenced that memory
+    searches="i8",
+    search_steps="i8",
+    lost_orders="i8",  # 1 once a limit has been passed
     # Asynchronous copies.
     checks_copies="i8",
     copies_are_void="i8",  # the group has misused one

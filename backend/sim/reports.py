@@ -273,7 +273,7 @@ def _other_access(machine: Machine, fault: Any) -> str:
     other = int(fault["other"])
     group = int(fault["other_group"])
     kind = ACCESS_KIND.read(other)
-    is_atomic = kind in (AccessKind.ATOMIC, AccessKind.FAILED_EXCHANGE)
+    is_atomic = kind in (AccessKind.ATOMIC, AccessKind.ATOMIC_READ)
     access = "a write" if fault["other_writes"] else "an atomic" if is_atomic else "a read"
     item = naming.work_item_of(machine.dispatch, group, 0, ACCESS_ITEM.read(other))
     who = "an asynchronous copy" if kind == AccessKind.COPY else naming.who(machine.dispatch, item)

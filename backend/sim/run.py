@@ -22,7 +22,14 @@ from backend.sim.dispatch import Dispatch
 from backend.sim.driver import bare_dispatch, kernel_dispatch
 from backend.sim.layout import Fusion, Status
 from backend.sim.machine import Machine
-from backend.sim.observer import Observer, Profile, RaceCells, enforce_access_modes, track_undefined
+from backend.sim.observer import (
+    Observer,
+    Profile,
+    RaceCells,
+    enforce_access_modes,
+    follow_orders,
+    track_undefined,
+)
 from backend.sim.parallel import Slicer, finish_together, host_threads, worker_count
 from backend.sim.predecode.program import keep_program, take_program
 from backend.sim.printf import read_printout
@@ -106,6 +113,8 @@ def run_dispatch(
     if is_observed:
         observer = Observer(machine)
         cells = RaceCells(observer) if DATA_RACE in checks else None
+        if cells:
+            follow_orders(observer, is_marked=is_for_checks)
         if UNINITIALIZED in checks:
             track_undefined(observer)
         if ACCESS_MODE in checks:
@@ -119,14 +128,18 @@ def run_dispatch(
         keep_program(executable, machine.program)
     printout = read_printout(dispatch, executable.segments)
     of_printf = printf_findings(printout, executable, dispatch, status is Status.FINISHED)
+    findings = findings_of(machine)
+    notes = [*cells.notes] if cells else []
+    if observer and observer.fields["lost_orders"] and any(f.rule == DATA_RACE for f in findings):
+        notes.append("the run has too many releases to follow, so a later race may be no fault")
     return Outcome(
-        findings=(*findings_of(machine), *(each for each in of_printf if each.rule in checks)),
+        findings=(*findings, *(each for each in of_printf if each.rule in checks)),
         instructions=machine.executed,
         output=printout.text,
         ending=_ENDINGS[status],
         registers=None if dispatch.range else machine.registers(0),
         profile=observer.profile() if observer and profile else None,
-        notes=tuple(cells.notes) if cells else (),
+        notes=tuple(notes),
     )
 
 

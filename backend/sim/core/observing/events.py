@@ -1,7 +1,8 @@
 """The observer's entry point, and what it does before each micro-op and each group."""
 
-from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
+from backend.base.marks import FIRST_PROBE, GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, Purpose
 from backend.sim.core.observing.messages import observe_access, purpose_of
+from backend.sim.core.observing.orders import pass_ordered_fence
 from backend.sim.core.observing.probes import end_copies, observe_probe, start_copies
 from backend.sim.core.observing.races import order_lanes, pass_barrier, pass_fence, start_phases
 from backend.sim.core.observing.stepping import (
@@ -109,6 +110,8 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
         flags = GLOBAL_MEM_FENCE if traits & Trait.FENCES_GLOBAL.value else 0
         flags |= LOCAL_MEM_FENCE if traits & Trait.FENCES_LOCAL.value else 0
         pass_fence(machine, flags, traits & Trait.ORDERS_LANES.value != 0)
+        if instruction.purpose == Purpose.ORDERED and observer.infers_orders:
+            pass_ordered_fence(machine, 1 if mask else 0, flags, instruction.extent)
     if traits & Trait.FOLLOWS_LANES.value:
         order_lanes(machine)
     return Status.RUNNING

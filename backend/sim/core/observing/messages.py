@@ -3,9 +3,10 @@
 from typing import Any
 
 from backend.abi.interface import LOCAL_TAG_SHIFT, WIDE_TAG_SHIFT
-from backend.base.marks import Purpose
+from backend.base.marks import Order, Purpose
 from backend.isa.messages import LOCAL_MEMORY_INDEX, AtomicOperation
 from backend.sim.core.memory import bytes_inside, lane_address, local_tag, locate
+from backend.sim.core.observing.orders import read_atomic, write_atomic
 from backend.sim.core.observing.races import COLLECTIVE, note_shared, note_write, packed_access
 from backend.sim.core.observing.stepping import fire_at_write, save_pages
 from backend.sim.core.observing.undefined import (
@@ -42,6 +43,10 @@ from backend.sim.layout import A64_SURFACE, FIRST_VARIABLE, NO_REGION, FaultKind
 from backend.sim.observer_layout import MAX_ITEMS, NO_SHADOW, AccessKind, Trait
 from backend.sim.routines import OpAction
 
+_ACQUIRES = Order.ACQUIRES.value
+_RELEASES = Order.RELEASES.value
+_ACQUIRES_ON_FAILURE = Order.ACQUIRES_ON_FAILURE.value
+
 _Span = tuple[int, int, int]  # of one element: its region, its offset, and its bytes that exist
 
 
@@ -73,10 +78,14 @@ def _access_kind(machine: Record, state: int, op: Record, span: _Span, lane: int
         index, offset, inside = span
         compares = op.variant == AtomicOperation.COMPARE_EXCHANGE and inside == op.element_size
         if compares and _exchange_fails(state, op, lane, region_of(machine, index).host + offset):
-            return AccessKind.FAILED_EXCHANGE.value
+            return AccessKind.ATOMIC_READ.value
+        size = op.element_size + 0
+        if op.variant == AtomicOperation.OR and not read_sized(state + op.src1 + lane * size, size):
+            return AccessKind.ATOMIC_READ.value  # an atomic load
         return AccessKind.ATOMIC.value
     if instruction.traits & Trait.IS_ATOMIC.value:
-        return AccessKind.ATOMIC.value
+        reads = op.routine == OpAction.READ
+        return AccessKind.ATOMIC_READ.value if reads else AccessKind.ATOMIC.value
     is_copy = instruction.purpose == Purpose.GROUP_COPY
     return AccessKind.COPY.value if is_copy else AccessKind.PLAIN.value
 
@@ -149,6 +158,29 @@ def _race(
     return has_raced
 
 
+@compiled
+def _race_in_order(
+    machine: Record, state: int, op: Record, span: _Span, place: int, channel: int, kind: int
+) -> None:
+    """As `_race`, for an atomic. It acquires before its own access, and releases after it."""
+    observer = observer_at(machine.observer)
+    instruction = instruction_row(observer.instructions, op.instruction + 0)
+    ordering = instruction.extent if instruction.purpose == Purpose.ORDERED else 0
+    is_users = instruction.purpose != Purpose.GROUP_FUNCTION
+    compares = op.routine == OpAction.ATOMIC and op.variant == AtomicOperation.COMPARE_EXCHANGE
+    has_failed = compares and kind == AccessKind.ATOMIC_READ
+    if has_failed:
+        ordering &= ~_RELEASES if ordering & _ACQUIRES_ON_FAILURE else ~(_RELEASES | _ACQUIRES)
+    address = region_of(machine, span[0]).host + span[1]
+    is_local = (op.surface == LOCAL_MEMORY_INDEX) + 0
+    item = machine.thread * observer.simd + channel
+    if is_users and op.routine != OpAction.WRITE:
+        read_atomic(observer, address, is_local, item, ordering)
+    _race(machine, state, op, span, place, channel, kind)
+    if is_users and (kind == AccessKind.ATOMIC or ordering & _RELEASES):
+        write_atomic(observer, address, is_local, item, ordering)
+
+
 @inlined
 def _check_races(
     machine: Record, state: int, op: Record, span: _Span, place: int, lane: int
@@ -160,7 +192,9 @@ def _check_races(
     kind = _access_kind(machine, state, op, span, lane)
     if mask and op.surface == LOCAL_MEMORY_INDEX and observer_at(machine.observer).infers_locks:
         kind = _follow_lock(machine, state, op, span[1], lane, kind)
-    if mask and not _race(machine, state, op, span, place, lowest_bit(channels), kind):
+    if mask and kind <= AccessKind.ATOMIC and observer_at(machine.observer).releases:
+        _race_in_order(machine, state, op, span, place, lowest_bit(channels), kind)
+    elif mask and not _race(machine, state, op, span, place, lowest_bit(channels), kind):
         others = channels & channels - 1
         if others and op.routine == OpAction.READ:
             _race(machine, state, op, span, place, lowest_bit(others), kind)

@@ -10,6 +10,7 @@ from backend.base.marks import Purpose
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim.core.memory import bytes_inside, lane_address, locate
 from backend.sim.core.observing.messages import tag_of, tagged_offsets
+from backend.sim.core.observing.orders import pass_ordered_fence
 from backend.sim.core.observing.races import pass_fence
 from backend.sim.core.observing.undefined import mark_unset, note_fault_with
 from backend.sim.core.raw import (
@@ -196,6 +197,8 @@ def observe_probe(machine: Record, state: int, op_address: int) -> None:
     if purpose >= Purpose.FENCE:
         flags = _probe_data(state, op, lowest_bit(lanes))
         pass_fence(machine, flags, purpose == Purpose.SUB_GROUP_BARRIER)
+        if observer.releases and instruction.extent:
+            pass_ordered_fence(machine, lanes << op.channel, flags, instruction.extent)
         return
     while lanes:
         lane = lowest_bit(lanes)

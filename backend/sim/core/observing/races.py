@@ -7,11 +7,14 @@ work-item than the next writer. Atomics are kept among the reads, as they too ca
 A sub-group's block read or write is *collective*. Its message does not say which lane owns which
 bytes, so it belongs to the whole thread, and races only with other threads. So do the reads and
 atomics of code that may have sub-group barriers and does not show them.
+
+What no barrier orders, a release and an acquire may: see `orders.py`.
 """
 
 from typing import Any
 
 from backend.base.marks import GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE
+from backend.sim.core.observing.orders import knows_of, share_knowledge, start_orders
 from backend.sim.core.raw import Record, compiled, inlined, observer_at, state_of, thread_at
 from backend.sim.layout import ThreadState
 from backend.sim.observer_layout import (
@@ -37,6 +40,8 @@ def start_phases(machine: Record) -> None:
     observer = observer_at(machine.observer)
     observer.phase += 1
     observer.group_phase = observer.phase
+    if observer.releases:
+        start_orders(machine)
     _drop_locks(machine)
 
 
@@ -62,6 +67,21 @@ def pass_barrier(machine: Record) -> None:
         thread = thread_at(state_of(machine, row >> 1))
         has_ended = thread.state == ThreadState.ENDED
         observer.published[row] = observer.phase if has_ended else observer.fenced[row]
+    for is_local in range(2 if observer.releases else 0):
+        if _all_have_fenced(machine, is_local):
+            observer.group_met[is_local] = observer.phase
+            share_knowledge(observer, 0, machine.thread_count * observer.simd, is_local)
+    observer.barrier_phase = observer.phase
+
+
+@inlined
+def _all_have_fenced(machine: Record, is_local: int) -> bool:
+    """Since the barrier before this one."""
+    observer = observer_at(machine.observer)
+    oldest = observer.phase
+    for thread in range(machine.thread_count):
+        oldest = min(oldest, observer.published[2 * thread + is_local])
+    return bool(oldest > observer.barrier_phase)
 
 
 @compiled
@@ -75,6 +95,8 @@ def pass_fence(machine: Record, flags: int, orders_lanes: bool) -> None:
             observer.fenced[row] = observer.phase
             if orders_lanes:
                 observer.lanes_met[row] = observer.phase
+            if orders_lanes and observer.releases:
+                share_knowledge(observer, machine.thread * observer.simd, observer.simd, is_local)
 
 
 @inlined
@@ -108,6 +130,17 @@ def _in_one_thread(observer: Record, one: int, other: int) -> Any:
 
 @inlined
 def _is_unordered(observer: Record, earlier: int, access: int, is_local: bool) -> Any:
+    if not _lacks_barrier(observer, earlier, access, is_local):
+        return False
+    is_copy = _kind_of(earlier) == AccessKind.COPY or _kind_of(access) == AccessKind.COPY
+    if is_copy or not observer.releases:
+        return True
+    phase = earlier >> _PHASE_SHIFT
+    return not knows_of(observer, _item_of(access), is_local + 0, _item_of(earlier), phase)
+
+
+@inlined
+def _lacks_barrier(observer: Record, earlier: int, access: int, is_local: bool) -> Any:
     phase = earlier >> _PHASE_SHIFT
     if phase < observer.group_phase:
         return earlier != 0 and not is_local
@@ -136,12 +169,13 @@ def _clash(one: int, other: int) -> Any:
 @inlined
 def _racing_reader(
     observer: Record, cell: Record, access: int, is_local: bool, writes: bool
-) -> Any:
-    for earlier in (cell.reader, cell.other_reader):
+) -> tuple[int, int, bool]:
+    readers = (cell.reader, cell.reader_group), (cell.other_reader, cell.other_reader_group)
+    for earlier, group in readers:
         clashes = writes or _clash(earlier, access)
         if clashes and _is_unordered(observer, earlier, access, is_local):
-            return earlier
-    return 0
+            return earlier, group + 0, False
+    return 0, 0, False
 
 
 @inlined
@@ -154,23 +188,25 @@ def _is_covered(observer: Record, first: int, access: int) -> Any:
 
 @inlined
 def _keep_reader(observer: Record, cell: Record, access: int, is_local: bool, group: int) -> None:
-    """Prefers to keep a copy, which can race for longest, and drops a failed exchange first."""
+    """Prefers to keep a copy, which can race for longest, and drops an atomic read first."""
     first = cell.reader
     if _is_covered(observer, first, access):
         return
     is_of_this_group = first >> _PHASE_SHIFT >= observer.group_phase
-    is_weak = _kind_of(access) == AccessKind.FAILED_EXCHANGE
+    is_weak = _kind_of(access) == AccessKind.ATOMIC_READ
     differs = _kind_of(first) != _kind_of(access)
     if _is_unordered(observer, first, access, is_local):
-        if not is_of_this_group:  # then the first races with all that follows
+        if not (is_of_this_group or observer.releases):  # then it races with all that follows
             return
-        was_weak = _kind_of(first) == AccessKind.FAILED_EXCHANGE
+        was_weak = _kind_of(first) == AccessKind.ATOMIC_READ
         if not (differs and (was_weak or _kind_of(access) == AccessKind.COPY)):
             if not (is_weak and _is_unordered(observer, cell.other_reader, access, is_local)):
                 cell.other_reader = access
+                cell.other_reader_group = group
             return
-    if is_of_this_group and differs:
+    if differs and (is_of_this_group or (observer.releases != 0 and first != 0)):
         cell.other_reader = first
+        cell.other_reader_group = cell.reader_group
     cell.reader = access
     cell.reader_group = group
 
@@ -180,9 +216,9 @@ def note_shared(
     observer: Record, cell: Record, access: int, is_local: bool, group: int
 ) -> tuple[int, int, bool]:
     """A read or an atomic. Gives the access that it races with or 0, its group, and if it wrote."""
-    racer = _racing_reader(observer, cell, access, is_local, False), cell.reader_group, False
+    racer = _racing_reader(observer, cell, access, is_local, False)
     if _is_unordered(observer, cell.writer, access, is_local):
-        racer = cell.writer, cell.writer_group, True
+        racer = cell.writer, cell.writer_group + 0, True
     _keep_reader(observer, cell, access, is_local, group)
     return racer
 
@@ -192,9 +228,9 @@ def note_write(
     observer: Record, cell: Record, access: int, is_local: bool, group: int, value: int
 ) -> tuple[int, int, bool]:
     """As `note_shared`. Writes of one value give the same result in any order."""
-    racer = _racing_reader(observer, cell, access, is_local, True), cell.reader_group, False
+    racer = _racing_reader(observer, cell, access, is_local, True)
     if value != cell.value and _is_unordered(observer, cell.writer, access, is_local):
-        racer = cell.writer, cell.writer_group, True
+        racer = cell.writer, cell.writer_group + 0, True
     cell.writer = access
     cell.writer_group = group
     cell.value = value
