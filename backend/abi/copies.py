@@ -42,7 +42,8 @@ def with_copied_buffers(launch: KernelLaunch, writable: bool = False) -> KernelL
             return argument.with_array(copies[id(argument.array)])
         return copies.get(id(argument), argument)
 
-    return replace(launch, arguments=tuple(map(copied, launch.arguments)))
+    data = None if launch.program_data is None else launch.program_data.copy()
+    return replace(launch, arguments=tuple(map(copied, launch.arguments)), program_data=data)
 
 
 def on_disk(array: Array) -> Array:

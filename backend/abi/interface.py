@@ -1,5 +1,6 @@
 """What a launcher must know about a compiled kernel: its payload, surfaces and memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
@@ -27,6 +28,13 @@ LOCAL_TAGS = range(1, 128)
 LOCAL_ARGUMENT_TAGS = range(128, 255)
 WIDE_TAGS = range(256, 1 << 14)
 BUFFER_TAGS = range(1 << 14, 1 << 15)
+
+
+def has_uniform_groups(build_options: Sequence[str]) -> bool:
+    """Whether a driver demands of such a build that the local size divides the global size."""
+    versions = [each.upper() for each in build_options if each.startswith("-cl-std=")]
+    is_old = not versions or versions[-1].startswith("-CL-STD=CL1.")
+    return is_old or "-cl-uniform-work-group-size" in build_options
 
 
 class PayloadKind(StrEnum):
@@ -145,6 +153,10 @@ class Residence(StrEnum):
     PRIVATE = "private"
     LOCAL = "local"
     CONSTANT = "constant"
+    GLOBAL = "global"
+
+
+RESIDENCES = {Segment.CONSTANTS: Residence.CONSTANT, Segment.GLOBALS: Residence.GLOBAL}
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +165,7 @@ class StoredVariable:
 
     name: str
     residence: Residence
-    offset: int  # into a work-item's private memory, the local memory, or the constant segment
+    offset: int  # into a work-item's private memory, the local memory, or a segment
     size: int
     shape: tuple[int, ...] = ()  # of an array
     dtype: str | None = None  # numpy's name for its scalars, unless it is a struct
@@ -173,6 +185,7 @@ class KernelInterface:
     scratch_memory: int = 0  # bytes a thread
     private_memory: int = 0  # bytes a lane, behind PRIVATE_BASE
     required_group_size: tuple[int, int, int] | None = None
+    has_uniform_groups: bool = True  # the local size must divide the global size
     environment: Environment = SAFE_ENVIRONMENT  # the keys that no field above stands for
     local_id_count: int = 3  # with `has_local_ids`: 1 is x alone, and 2 is x and y
     walk_order: tuple[int, int, int] | None = None  # the dimensions, fastest first, if demanded

@@ -11,6 +11,7 @@ import numpy as np
 
 from backend.abi.arguments import Argument, Local, checked_argument
 from backend.abi.interface import KernelInterface
+from backend.abi.triples import Array
 from backend.base.errors import Error
 from backend.base.wording import counted
 
@@ -41,11 +42,30 @@ class KernelLaunch:
     local_offsets: dict[int, int]  # by parameter, counted from the end of the static data
     local_memory: int  # bytes a group: the static data, then the arguments
     buffer_flags: Mapping[int, BufferFlag] = field(default_factory=dict)  # by parameter
+    # The program-scope variables, which a run then updates in place. With None they start afresh.
+    program_data: Array | None = None
 
     @property
     def group_count(self) -> Triple:
         pairs = zip(self.global_size, self.local_size, strict=True)
-        return _triple([whole // part for whole, part in pairs], 1)
+        return _triple([-(-whole // part) for whole, part in pairs], 1)
+
+    @property
+    def last_size(self) -> Triple:
+        """Of the last group. It is short in each dimension where the local size does not divide."""
+        pairs = zip(self.global_size, self.local_size, strict=True)
+        return _triple([whole % part or part for whole, part in pairs], 1)
+
+    @property
+    def short_sizes(self) -> dict[int, Triple]:
+        """By *shape*, which has a bit for each dimension in which a group is short."""
+        options = [*zip(self.local_size, self.last_size, strict=True)]
+        short = sum((last != full) << axis for axis, (full, last) in enumerate(options))
+        return {
+            shape: _triple([options[axis][shape >> axis & 1] for axis in range(3)], 1)
+            for shape in range(1, short + 1)
+            if shape & short == shape
+        }
 
 
 class GroupLimits(Protocol):
@@ -125,11 +145,12 @@ def _group_size(
             f"the local size {_spelled(group)} makes groups of {math.prod(group)} work-items; "
             f"the limit is {limit}"
         )
-    if any(size % part for size, part in zip(whole, group, strict=True)):
+    is_uniform = not any(size % part for size, part in zip(whole, group, strict=True))
+    if interface.has_uniform_groups and not is_uniform:
         raise Error(
             f"the global size {_spelled(whole)} is not a multiple of "
-            f"the local size {_spelled(group)}, "
-            "and gbetui does not run the non-uniform work-groups of OpenCL 2.0"
+            f"the local size {_spelled(group)}; non-uniform work-groups need "
+            "-cl-std=CL2.0 or -cl-std=CL3.0, without -cl-uniform-work-group-size"
         )
     return group
 

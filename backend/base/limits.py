@@ -4,6 +4,7 @@ MAX_SOURCE_BYTES = 4 << 20
 MAX_PREPROCESSED_BYTES = 16 << 20
 MAX_KERNEL_INSTRUCTIONS = 200_000  # of LLVM IR after inlining, and of GBE IR
 MAX_CONSTANT_BYTES = 16 << 20
+MAX_GLOBAL_BYTES = 64 << 20  # of a program's variables
 MAX_PRIVATE_BYTES = 256 << 10  # for each work-item
 MAX_ARGUMENT_BYTES = 2 << 10  # they must leave room in the 4 KiB register file
 

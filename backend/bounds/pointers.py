@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from backend.abi.interface import PayloadKind, Residence, Segment, StoredVariable
+from backend.abi.interface import RESIDENCES, PayloadKind, Residence, StoredVariable
 from backend.base.provenance import Origin
 from backend.frontend.translate.spaces import LOCAL_BASE
 from backend.frontend.translate.storage import LOCAL_ARGUMENTS, STACK_POINTER
@@ -108,8 +108,8 @@ class PointerTracer:
             return next((each.parameter for each in offsets), None)
         if isinstance(step, Constant) and start_writer.dst.name == STACK_POINTER:
             return self._variables.get((Residence.PRIVATE, step.bits))
-        if isinstance(step, Constant) and start_writer.segment is Segment.CONSTANTS:
-            return self._variables.get((Residence.CONSTANT, step.bits))
+        if isinstance(step, Constant) and start_writer.segment in RESIDENCES:
+            return self._variables.get((RESIDENCES[start_writer.segment], step.bits))
         return None
 
     def _spread_bases(self) -> None:

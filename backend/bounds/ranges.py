@@ -21,8 +21,9 @@ _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next va
 
 def input_range(input: Input, family: Family, launch: KernelLaunch) -> Interval:
     position = input.position
-    if dwords := range_fields(launch).get(input.kind):
-        return Interval(dwords[position], dwords[position])
+    if most := range_fields(launch, launch.local_size).get(input.kind):
+        least = range_fields(launch, launch.last_size)[input.kind]
+        return Interval(least[position], most[position])
     match input.kind:
         case ThreadInput.LOCAL_ID:
             return Interval(0, launch.local_size[position] - 1)

@@ -1,11 +1,22 @@
 """Opening Gen code that is stored in binary form, whoever wrote it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from backend.abi.interface import has_uniform_groups
 from backend.base.errors import Error, Location
-from backend.encode.containers import archive, devices, elf, patch_tokens, spirv, zebin_reader
+from backend.encode.containers import (
+    archive,
+    devices,
+    elf,
+    patch_tokens,
+    spirv,
+    zebin,
+    zebin_reader,
+)
+from backend.encode.containers.cursor import text_of
 from backend.encode.containers.devices import Part
 from backend.encode.containers.kernel import BinaryKernel
 from backend.encode.decoder import decode, without_padding
@@ -89,16 +100,37 @@ def read_raw(data: bytes, file: str, target: Target) -> BinaryKernel:
 def _program(data: bytes, place: Location, named: Part | None = None) -> _Program:
     """`named` is the device that an archive files it under, which is often more exact."""
     barrier_free: set[str] = set()
+    file = None
     if not data.startswith(patch_tokens.MAGIC):
         file = elf.read_elf(data, place)
         if file.type != patch_tokens.ELF_TYPE:
             part = zebin_reader.part_of(file)
-            return _Program(_more_exact(part, named), partial(zebin_reader.read_zebin, file))
+            read = partial(zebin_reader.read_zebin, file)
+            return _Program(_more_exact(part, named), partial(_with_build_options, read, file))
         data = patch_tokens.unwrap(file)
         barrier_free = spirv.kernels_without_sub_group_barrier(file)
     part = patch_tokens.part_of(data, place)
     read = partial(patch_tokens.read_patch_tokens, data, place, barrier_free=barrier_free)
-    return _Program(_more_exact(part, named), read)
+    return _Program(_more_exact(part, named), partial(_with_build_options, read, file))
+
+
+def _with_build_options(
+    read: Callable[[Target], list[BinaryKernel]], file: elf.ElfFile | None, target: Target
+) -> list[BinaryKernel]:
+    """The options that the file records say whether its kernels take non-uniform groups."""
+    kernels = read(target)
+    if file is None:
+        return kernels
+    section = file.find(zebin.BUILD_OPTIONS) or file.find(patch_tokens.BUILD_OPTIONS)
+    if section is None or has_uniform_groups(text_of(section.data).split()):
+        return kernels
+    return [*map(_with_non_uniform_groups, kernels)]
+
+
+def _with_non_uniform_groups(kernel: BinaryKernel) -> BinaryKernel:
+    assert kernel.executable.interface
+    interface = replace(kernel.executable.interface, has_uniform_groups=False)
+    return replace(kernel, executable=replace(kernel.executable, interface=interface))
 
 
 def _more_exact(part: Part, named: Part | None) -> Part:

@@ -34,21 +34,26 @@ class _ProgramData:
 
     def __init__(self) -> None:
         self.segments: dict[Segment, bytes] = {}
-        self.pointers: dict[Segment, list[PlacedRelocation]] = {}
-        self._known: dict[object, dict[Segment, int]] = {}
+        self.pointers: dict[Segment, dict[int, Relocation]] = {}  # by offset
+        self._starts: dict[object, int] = {}
 
     def add(self, executable: Executable) -> dict[Segment, int]:
         """Where each of the kernel's segments starts in the program's."""
-        key = (frozenset(executable.segments.items()), executable.pointers)
-        if key not in self._known:
-            segments = cleared(executable.segments, executable.pointers)
-            starts = {each: self._append(each, data) for each, data in segments.items()}
-            for pointer in executable.pointers:
-                offset = starts[pointer.segment] + pointer.offset
-                placed = PlacedRelocation(offset, _moved(pointer.target, starts))
-                self.pointers.setdefault(pointer.segment, []).append(placed)
-            self._known[key] = starts
-        return self._known[key]
+        starts = {}
+        for segment, data in cleared(executable.segments, executable.pointers).items():
+            key = segment, data, tuple(p for p in executable.pointers if p.segment is segment)
+            if key not in self._starts:
+                self._starts[key] = self._append(segment, data)
+            starts[segment] = self._starts[key]
+        for pointer in executable.pointers:
+            placed = self.pointers.setdefault(pointer.segment, {})
+            target = _moved(pointer.target, starts)
+            if placed.setdefault(starts[pointer.segment] + pointer.offset, target) != target:
+                raise Error(
+                    "these kernels share a variable that points to constant data, "
+                    "and their constant data differ: write one kernel at a time"
+                )
+        return starts
 
     def _append(self, segment: Segment, data: bytes) -> int:
         before = elf.padded(self.segments.get(segment, b""), _DATA_ALIGNMENT)
@@ -77,13 +82,16 @@ def write_zebin(executables: Sequence[Executable]) -> bytes:
     for segment, content in data.segments.items():
         flags = elf.WRITABLE_FLAGS if segment is Segment.GLOBALS else elf.READ_ONLY_FLAGS
         section = Section(segment, elf.PROGRAM_BITS, content, flags)
-        contents.append((section, data.pointers.get(segment, [])))
+        pointers = data.pointers.get(segment, {}).items()
+        contents.append((section, [PlacedRelocation(*each) for each in pointers]))
     writer = elf.Writer(zebin.ELF_TYPE, zebin.ELF_MACHINE)
     _add_relocated(writer, contents)
     writer.add(Section(zebin.INFO, zebin.INFO_TYPE, _format_ze_info(interfaces, target).encode()))
     note = elf.pack_note(zebin.NOTE_OWNER, zebin.CORE_NOTE, core_of(target).to_bytes(4, "little"))
     writer.add(Section(zebin.DEVICE_NOTES, elf.NOTES, note))
     writer.add(Section(zebin.SIGNATURES, zebin.MISC_TYPE, format_signatures(interfaces).encode()))
+    if not any(interface.has_uniform_groups for interface in interfaces):
+        writer.add(Section(zebin.BUILD_OPTIONS, zebin.MISC_TYPE, b"-cl-std=CL2.0"))
     return writer.finish()
 
 

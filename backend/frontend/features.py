@@ -30,6 +30,7 @@ FEATURES = (
     Feature("__opencl_c_fp64", "CL2.0", _has_doubles),
     Feature("__opencl_c_int64", "CL2.0"),
     Feature("__opencl_c_generic_address_space", "CL2.0"),
+    Feature("__opencl_c_program_scope_global_variables", "CL2.0"),
     # Atomics
     Feature("cl_khr_global_int32_base_atomics"),
     Feature("cl_khr_global_int32_extended_atomics"),

@@ -74,6 +74,8 @@ def keep_loops(program: LlvmProgram, limited: Callable[[], LlvmProgram]) -> None
     """
     for name, module in program.modules.items():
         body = module.bodies[name]
+        if module.writable_variables:  # two compilations might lay those out differently
+            return
         if name not in program.refusals and (excess := _excess_copies(body)):
             other = limited().modules[name]
             # An array that a loop indexes stays in memory, which costs more than the copies do.

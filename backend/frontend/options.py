@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from backend.abi.interface import has_uniform_groups
 from backend.base.errors import Error
 from backend.isa.targets import Target
 
@@ -21,12 +22,12 @@ _SWITCHES: dict[str, tuple[str, ...]] = {
     "-Werror": ("-Werror",),
     # These are for our own passes,
     "-cl-opt-disable": (),
+    "-cl-uniform-work-group-size": (),
     "-cl-denorms-are-zero": (),
     "-cl-fp32-correctly-rounded-divide-sqrt": (),
     # and these ask for what we do anyway.
     "-cl-kernel-arg-info": (),
     "-cl-strict-aliasing": (),
-    "-cl-uniform-work-group-size": (),
     "-cl-no-subgroup-ifp": (),
     "-g": (),
 }
@@ -102,6 +103,7 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
     return BuildOptions(
         tuple(arguments),
         standard,
+        has_uniform_groups=has_uniform_groups(options),
         optimises="-cl-opt-disable" not in switches,
         fuses_statements=_CONTRACT in arguments,
         keeps_denormals="-cl-denorms-are-zero" not in switches,

@@ -64,6 +64,7 @@ def translate_kernel(
     kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
     b = Emitter(kernel.origin, target)
     storage = Storage(b, options.is_for_checks)
+    storage.share_variables(module)
     values: dict[str, Datum] = {}
     places: dict[str, memory.ArgumentPlace] = {}
     for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
@@ -100,11 +101,12 @@ def translate_kernel(
         local_memory=storage.local.size,
         private_memory=storage.private.size,
         segments=storage.segments(),
-        pointers=tuple(storage.pointers),
+        pointers=storage.pointers(),
         printf_calls=tuple(storage.printf_calls.values()),
         variables=tuple(storage.variables),
         tags_pointers=options.is_for_checks,
         required_group_size=_required_group_size(module, kernel, target),
+        has_uniform_groups=options.has_uniform_groups,
         required_simd=next(map(int, attribute(module, kernel, "intel_reqd_sub_group_size")), None),
         keeps_denormals=options.keeps_denormals,
         register_numbers=b.register_numbers,

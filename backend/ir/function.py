@@ -104,6 +104,7 @@ class Function:
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = False
     required_group_size: tuple[int, int, int] | None = None
+    has_uniform_groups: bool = True
     required_simd: int | None = None
     keeps_denormals: bool = True
     buffers: tuple[int, ...] = ()  # the parameter behind each binding table index

@@ -51,6 +51,7 @@ _INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[Paramet
     PayloadKind.GLOBAL_SIZE: (Family.DWORD, 3, ()),
     PayloadKind.GROUP_COUNT: (Family.DWORD, 3, ()),
     PayloadKind.LOCAL_SIZE: (Family.DWORD, 3, ()),
+    PayloadKind.ENQUEUED_LOCAL_SIZE: (Family.DWORD, 3, ()),
     PayloadKind.WORK_DIMENSIONS: (Family.DWORD, 1, ()),
     PayloadKind.PRIVATE_BASE: (Family.QWORD, 1, ()),
     PayloadKind.PRINTF_BUFFER: (Family.QWORD, 1, ()),
@@ -121,6 +122,10 @@ def _number(word: str, most: int, least: int = 0) -> int:
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str, Target], Any]]] = {
     ".local_memory": ("local_memory", lambda word, t: _number(word, t.max_local_memory)),
     ".private_memory": ("private_memory", lambda word, _: _number(word, limits.MAX_PRIVATE_BYTES)),
+    ".groups": (
+        "has_uniform_groups",
+        lambda word, _: _choose(word, {"non_uniform": False}, "kind"),
+    ),
     ".simd": ("required_simd", lambda word, t: _number(word, t.channel_count, 1)),
     ".denormals": ("keeps_denormals", lambda word, _: _choose(word, {"flushed": False}, "mode")),
     ".addressing": ("buffers", lambda word, _: _choose(word, {"a64": ()}, "addressing")),

@@ -58,6 +58,7 @@ def _attributes(function: Function) -> list[str]:
         "local_memory": function.local_memory,
         "private_memory": function.private_memory,
         "group_size": " ".join(map(str, function.required_group_size or ())),
+        "groups": not function.has_uniform_groups and "non_uniform",
         "simd": function.required_simd,
         "denormals": not function.keeps_denormals and "flushed",
         "addressing": is_a64 and "a64",

@@ -75,8 +75,9 @@ def format_listing(executable: Executable) -> str:
 
 def _format_target(executable: Executable) -> Iterator[str]:
     target = executable.target
-    has_walk_order = executable.interface and executable.interface.walk_order  # of version 3 too
-    if target is not DEFAULT_TARGET or has_walk_order:
+    interface = executable.interface
+    has_newer_keys = interface and (interface.walk_order or not interface.has_uniform_groups)
+    if target is not DEFAULT_TARGET or has_newer_keys:  # the line makes it version 3
         grf_count = None if target is target.usual else target.grf_count
         yield format_record("target", name=target.name, grf_count=grf_count)
 
@@ -94,6 +95,7 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
         scratch_memory=interface.scratch_memory or None,
         private_memory=interface.private_memory or None,
         group_size=",".join(map(str, interface.required_group_size or ())) or None,
+        non_uniform=not interface.has_uniform_groups or None,
         local_id_count=interface.local_id_count if interface.local_id_count != 3 else None,
         walk_order=",".join(map(str, interface.walk_order or ())) or None,
         inline_data=interface.inline_data or None,
@@ -233,6 +235,7 @@ def _read_interface(by_title: dict[str, list[Record]], target: Target) -> Kernel
         scratch_memory=kernel.integer("scratch_memory", 0),
         private_memory=kernel.integer("private_memory", 0),
         required_group_size=_read_triple(kernel, "group_size", "8,8,1"),
+        has_uniform_groups=not kernel.flag("non_uniform"),
         environment=_read_environment(by_title["environment"]),
         local_id_count=kernel.integer("local_id_count", 3),
         walk_order=_read_triple(kernel, "walk_order", "0,1,2"),

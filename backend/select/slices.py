@@ -367,4 +367,5 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         printf_calls=function.printf_calls,
         tags_pointers=function.tags_pointers,
         required_group_size=function.required_group_size,
+        has_uniform_groups=function.has_uniform_groups,
     )

@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.image_formats import ImageFormat
-from backend.abi.interface import AddressPart, PayloadKind, Relocation, Residence, Segment
+from backend.abi.interface import (
+    RESIDENCES,
+    AddressPart,
+    PayloadKind,
+    Relocation,
+    Residence,
+    Segment,
+)
 from backend.abi.launch import BufferFlag, KernelLaunch, Triple
 from backend.abi.samplers import Sampler
 from backend.abi.signature import ImageKind
@@ -90,11 +97,12 @@ class Tagged:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
-    """How one thread of every group starts. The registers after its payload hold garbage."""
+    """How a thread starts in each group of one size. The registers after its payload hold garbage."""
 
     payload: bytes  # from r0 on
     mask: int
     place: int = 0  # sr0.0, which tells where on the GPU it runs
+    entry: int = 0  # the byte of the code at which it starts
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +115,25 @@ class Range:
     offset: Triple
     simd: int
     walk_order: Triple = (0, 1, 2)  # the dimensions, from the one that counts first
+    # By shape, as the launch has them. Each has the local size and the order of such a group.
+    short: Mapping[int, "Range"] = field(default_factory=dict)
+
+    @property
+    def global_size(self) -> list[int]:
+        last = self.short[max(self.short)] if self.short else self
+        sides = zip(self.groups, self.local_size, last.local_size, strict=True)
+        return [(count - 1) * full + rest for count, full, rest in sides]
+
+    def shape_of(self, group: int) -> int:
+        ends = 0
+        for axis, count in enumerate(self.groups):
+            group, group_id = divmod(group, count)
+            ends |= (group_id == count - 1) << axis
+        return ends & max(self.short, default=0)
+
+    def within(self, group: int) -> "Range":
+        """The range whose `local_id` and `channel_of` hold for that group."""
+        return self.short.get(self.shape_of(group), self)
 
     def local_id(self, item: Any) -> list[Any]:
         """Of one item or an array. As on hardware, the ids past a group's end just count on."""
@@ -126,10 +153,14 @@ class Range:
     def work_item(self, group: int, thread: int, channel: int) -> tuple[int, ...]:
         """The global id."""
         ids = []
-        for axis, local_id in enumerate(self.local_id(thread * self.simd + channel)):
-            size = self.local_size[axis]
+        own = self.within(group)
+        for axis, local_id in enumerate(own.local_id(thread * self.simd + channel)):
             group, group_id = divmod(group, self.groups[axis])
-            ids.append(self.offset[axis] + group_id * size + local_id % size)
+            ids.append(
+                self.offset[axis]
+                + group_id * self.local_size[axis]
+                + local_id % own.local_size[axis]
+            )
         return tuple(ids[: self.dimensions])
 
 
@@ -154,7 +185,7 @@ class Dispatch:
     bounds_checks: BoundsChecks = NO_CHECKS
     printf_buffer: Memory | None = None  # one of `memories`
     segment_addresses: Mapping[Segment, int] = field(default_factory=dict)
-    entry: int = 0  # the byte of the code at which each thread starts
+    short_groups: Mapping[int, Sequence[Thread]] = field(default_factory=dict)  # by shape
     # By position, what a bindless message will probably find in a0. It only saves time.
     likely_handles: Mapping[int, int] = field(default_factory=dict)
     samplers: Mapping[int, Sampler] = field(default_factory=dict)  # by their states' order
@@ -165,6 +196,16 @@ class Dispatch:
         arrays = {index: surface.array for index, surface in self.surfaces.items()}
         images = {index: array.image for index, array in arrays.items() if array.image}
         return ImageState(images, self.samplers, self.may_load_borders)
+
+    def residence_at(self, address: int) -> Residence | None:
+        """That of the variables in the segment that starts there."""
+        segments = (each for each, start in self.segment_addresses.items() if start == address)
+        return next(map(RESIDENCES.get, segments), None)
+
+    def threads_of(self, group: int) -> Sequence[Thread]:
+        """A short group may have fewer than `threads`."""
+        shape = self.range.shape_of(group) if self.range else 0
+        return self.short_groups.get(shape, self.threads)
 
     def thread_slots(self) -> list[int]:
         """For each thread, the dword of r0 that holds its slot and its scratch address."""
@@ -197,13 +238,13 @@ def name_work_item(ids: tuple[int, ...]) -> str:
     return f"work-item {ids if len(ids) > 1 else ids[0]}"
 
 
-def range_fields(launch: KernelLaunch) -> dict[object, tuple[int, ...]]:
-    """By kind of payload field, the dwords of those that describe the launch's range."""
+def range_fields(launch: KernelLaunch, own_size: Triple) -> dict[object, tuple[int, ...]]:
+    """By kind of payload field, the dwords of those that describe the range to a group."""
     return {
         PayloadKind.GLOBAL_OFFSET: launch.offset,
         PayloadKind.GLOBAL_SIZE: launch.global_size,
         PayloadKind.GROUP_COUNT: launch.group_count,
-        PayloadKind.LOCAL_SIZE: launch.local_size,
+        PayloadKind.LOCAL_SIZE: own_size,
         PayloadKind.ENQUEUED_LOCAL_SIZE: launch.local_size,
         PayloadKind.WORK_DIMENSIONS: (launch.dimensions,),
     }

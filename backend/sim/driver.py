@@ -15,6 +15,7 @@ from backend.abi.interface import (
     BUFFER_TAGS,
     LOCAL_ARGUMENT_TAGS,
     LOCAL_TAG_SHIFT,
+    RESIDENCES,
     SAFE_ENVIRONMENT,
     SEGMENT_BASES,
     SEGMENT_SURFACES,
@@ -66,10 +67,14 @@ _BINDLESS_SAMPLER_STEP = 2
 class _AddressSpace:
     """Gives buffers, and a fresh copy of the program's data, their addresses for A64 messages."""
 
-    def __init__(self, executable: Executable) -> None:
+    def __init__(self, executable: Executable, kept: NDArray[np.uint8] | None = None) -> None:
         self.memories: list[Memory] = []
         self._allocations = 0
-        self.segment_addresses = {segment: self.reserve() for segment in executable.segments}
+        self._kept = kept
+        # Variables may hold addresses from one kernel to the next, so those are the same for all.
+        reserved = Segment if Segment.GLOBALS in executable.segments else executable.segments
+        addresses = {segment: self.reserve() for segment in reserved}
+        self.segment_addresses = {segment: addresses[segment] for segment in executable.segments}
         self.segments = {each: self._load(executable, each) for each in executable.segments}
 
     def reserve(self) -> int:
@@ -95,10 +100,22 @@ class _AddressSpace:
                 field = data[pointer.offset :][:size]
                 field[:] = [*value.to_bytes(size, "little")[: field.size]]
         data.flags.writeable = segment is Segment.GLOBALS
+        if segment is Segment.GLOBALS and self._kept is not None:
+            if self._kept.shape != data.shape or self._kept.dtype != data.dtype:
+                raise Error(
+                    f"the launch's program data is not the {data.size} bytes of this program"
+                )
+            data = self._kept
         name = "global data" if segment is Segment.GLOBALS else "constant data"
         array = ArrayInfo(name, data.size)
         self.memories.append(Memory(array, data, self.segment_addresses[segment]))
         return self.memories[-1]
+
+
+def initial_program_data(executable: Executable) -> NDArray[np.uint8] | None:
+    """For the launches of any kernels of its program to share. None if it uses no such variable."""
+    memory = _AddressSpace(executable).segments.get(Segment.GLOBALS)
+    return memory.data if memory else None
 
 
 def bare_dispatch(executable: Executable, registers: bytes | None) -> Dispatch:
@@ -131,7 +148,9 @@ def kernel_dispatch(
 
 def _is_from_intel(interface: KernelInterface) -> bool:
     """In a listing, it shows by fields and an environment that our compiler never asks for."""
-    own_kinds = PayloadKind.BUFFER_OFFSET, PayloadKind.ENQUEUED_LOCAL_SIZE
+    own_kinds = [PayloadKind.BUFFER_OFFSET]
+    if interface.has_uniform_groups:
+        own_kinds.append(PayloadKind.ENQUEUED_LOCAL_SIZE)
     has_own_field = any(field.kind in own_kinds for field in interface.payload)
     return interface.is_foreign or has_own_field or interface.environment != SAFE_ENVIRONMENT
 
@@ -160,7 +179,7 @@ class _Driver:
         self.interface = interface
         self.launch = launch
         self.thread_count = -(-math.prod(launch.local_size) // interface.simd)
-        self.space = _AddressSpace(executable)
+        self.space = _AddressSpace(executable, launch.program_data)
         self.buffers = {
             index: self._buffer(index, argument)
             for index, argument in enumerate(launch.arguments)
@@ -192,15 +211,17 @@ class _Driver:
             if not 0 <= size <= limit:
                 raise Error(f"{interface.name} needs {size} bytes of {what}; the limit is {limit}")
         cross_thread = self._cross_thread_data()
-        payloads = Payloads(self.target, interface, launch, cross_thread)
+        short, indirect_data = self._payloads(cross_thread)
+        payloads = short.pop(0)
         if self.target.loads_own_payload:
-            data = np.frombuffer(payloads.indirect_data(), np.uint8)
+            data = np.frombuffer(indirect_data, np.uint8)
             memory = self.space.map(ArrayInfo("the payload", data.size), data)
             self.surfaces |= dict.fromkeys(STATELESS_INDEXES, Surface(memory.array, memory))
         return Dispatch(
             target=self.target,
-            threads=[payloads.thread(index) for index in range(self.thread_count)],
-            range=payloads.range,
+            threads=payloads.threads(),
+            short_groups={shape: each.threads() for shape, each in short.items()},
+            range=replace(payloads.range, short={n: each.range for n, each in short.items()}),
             memories=self.space.memories,
             surfaces=self.surfaces,
             buffers={surface.array.name: surface for surface in self.buffers.values()},
@@ -216,7 +237,6 @@ class _Driver:
             private_address=self.private_address,
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
-            entry=payloads.entry,
             samplers=self.samplers,
             may_load_borders=_is_from_intel(interface) or self._has_border_sampler(),
             likely_handles={
@@ -224,6 +244,24 @@ class _Driver:
                 for position, field in surface_fields(self.code, interface, self.target).items()
             },
         )
+
+    def _payloads(self, cross_thread: bytes) -> tuple[dict[int, Payloads], bytes]:
+        """By shape, and the indirect data of them all. The groups differ in one field."""
+        launch = self.launch
+        payloads = {}
+        indirect_data = b""
+        fields = [each for each in self.interface.payload if each.kind is PayloadKind.LOCAL_SIZE]
+        for shape, size in {0: launch.local_size, **launch.short_sizes}.items():
+            own = bytearray(cross_thread)
+            for field in fields:
+                value = struct.pack("<3I", *size)[: field.size]
+                own[field.offset : field.offset + len(value)] = value
+            payloads[shape] = Payloads(
+                self.target, self.interface, launch, size, bytes(own), len(indirect_data)
+            )
+            if self.target.loads_own_payload:
+                indirect_data += payloads[shape].indirect_data()
+        return payloads, indirect_data
 
     def _buffer(self, index: int, argument: Any) -> Surface:
         parameter = self.interface.parameters[index]
@@ -305,11 +343,10 @@ class _Driver:
         tagged = {tag: Tagged(memory.array, memory) for memory, tag in self.buffer_tags.items()}
         for index, tag in self.local_tags.items():
             tagged[tag] = Tagged(self.local_arguments[index], Residence.LOCAL)
+        segments = {home: self.space.segments.get(each) for each, home in RESIDENCES.items()}
         for variable in (each for each in self.interface.variables if each.tag):
-            if variable.residence is not Residence.CONSTANT:
-                tagged[variable.tag] = Tagged(_array_of(variable), variable.residence)
-            elif constants := self.space.segments.get(Segment.CONSTANTS):
-                tagged[variable.tag] = Tagged(_array_of(variable), constants)
+            if storage := segments.get(variable.residence, variable.residence):
+                tagged[variable.tag] = Tagged(_array_of(variable), storage)
         return tagged
 
     def _cross_thread_data(self) -> bytes:
@@ -327,7 +364,7 @@ class _Driver:
     def _field_value(self, field: PayloadField) -> bytes:
         launch = self.launch
         index = -1 if field.parameter is None else field.parameter
-        if dwords := range_fields(launch).get(field.kind):
+        if dwords := range_fields(launch, launch.local_size).get(field.kind):
             return struct.pack(f"<{len(dwords)}I", *dwords)
         described = described_fields(launch.arguments[index]) if index >= 0 else {}
         match field.kind:

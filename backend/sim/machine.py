@@ -1,6 +1,8 @@
 """The simulated GPU. All of its state is in numpy arrays here, which the core gets by address."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from backend.isa.instruction import Code
 from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.sim import layout
 from backend.sim.cache import CorePart, load
-from backend.sim.dispatch import ArrayInfo, Dispatch, Memory
+from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Thread
 from backend.sim.layout import LINE, NO_REGION, Status
 from backend.sim.predecode.program import MicroProgram
 
@@ -52,7 +54,8 @@ class Machine:
         self._describe_memory()
         self._describe_threads()
         groups = dispatch.range.groups if dispatch.range else (1, 1, 1)
-        self._set(groups_x=groups[0], groups_y=groups[1], end_group=math.prod(groups))
+        self._set(groups_x=groups[0], groups_y=groups[1], groups_z=groups[2])
+        self._set(end_group=math.prod(groups))
         self._set(sets_group_id=dispatch.range is not None, step_limit=min(step_limit, _NO_LIMIT))
         self._set(faults=np.zeros(layout.MAX_FAULTS, layout.FAULT))
         self._set(exact_blocks=dispatch.exact_blocks)
@@ -207,7 +210,11 @@ class Machine:
         if payload > state.register_bytes:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
         size = state.registers + payload + -payload % target.grf_bytes
-        templates = self._templates(size)
+        short = self.dispatch.short_groups
+        short_shape = max(short, default=0)
+        shapes = (short.get(shape, threads) for shape in range(short_shape + 1))
+        templates = np.stack([self._templates(size, each) for each in shapes])
+        self._set(short_shape=short_shape)
         states = aligned_zeros(len(threads) * state.size).reshape(len(threads), state.size)
         self._set(templates=templates, template_size=size, thread_count=len(threads))
         self._set(threads=states, thread_stride=state.size)
@@ -224,9 +231,11 @@ class Machine:
             lines = lines[self.program.written_lines[first:end]]
         self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 
-    def _templates(self, size: int) -> NDArray[np.uint8]:
+    def _templates(self, size: int, present: Sequence[Thread]) -> NDArray[np.uint8]:
+        """The threads that a short group lacks have ended before they start."""
         state = self.program.layout
-        threads = self.dispatch.threads
+        absent = (replace(each, mask=0) for each in self.dispatch.threads[len(present) :])
+        threads = [*present, *absent]
         templates = np.zeros((len(threads), size), np.uint8)
         records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
         if self.dispatch.range:  # bare code starts from zeros
@@ -241,7 +250,8 @@ class Machine:
             records[name] = masks
         records["status"].view(np.uint32)[:, 2:] = masks[:, np.newaxis]
         records["status"][:, 0] = [thread.place for thread in threads]
-        records["instruction"] = self.program.position_at(self.dispatch.entry)
+        records["instruction"] = self.program.position_at(present[0].entry)
+        records["state"][len(present) :] = layout.ThreadState.ENDED
         records["always"] = -1
         records["scratch_region"] = self.first_scratch_region + np.arange(len(threads))
         return templates

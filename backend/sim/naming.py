@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from backend.abi.interface import Residence, Segment
+from backend.abi.interface import Residence
 from backend.base.wording import counted
 from backend.isa.bounds import BoundsChecks
 from backend.isa.messages import LOCAL_MEMORY_INDEX
@@ -50,8 +50,8 @@ def holder(machine: Machine, region: int, offset: int) -> tuple[ArrayInfo, int]:
     elif region == machine.private_region:
         residence = Residence.PRIVATE
         within = offset % dispatch.private_stride
-    elif memory.address == dispatch.segment_addresses.get(Segment.CONSTANTS):
-        residence = Residence.CONSTANT
+    else:
+        residence = dispatch.residence_at(memory.address)
     for array in dispatch.variables.get(residence, ()) if residence else ():
         if 0 <= within - array.offset < array.size:
             return array, within - array.offset

@@ -86,25 +86,36 @@ def hardware_walk_order(interface: KernelInterface, local_size: Triple) -> Tripl
 
 class Payloads:
     def __init__(
-        self, target: Target, interface: KernelInterface, launch: KernelLaunch, cross_thread: bytes
+        self,
+        target: Target,
+        interface: KernelInterface,
+        launch: KernelLaunch,
+        size: Triple,
+        cross_thread: bytes,
+        earlier_bytes: int = 0,
     ) -> None:
+        """For the groups of that size. Their indirect data follows so many bytes for others."""
+        self._start = earlier_bytes + _INDIRECT_START
         self._target = target
         self._interface = interface
-        self._item_count = math.prod(launch.local_size)
+        self._item_count = math.prod(size)
         self._thread_count = -(-self._item_count // interface.simd)
         self._cross_thread = cross_thread
         order = None
         if target.loads_own_payload:
-            order = hardware_walk_order(interface, launch.local_size)
+            order = hardware_walk_order(interface, size)
         self._loads_ids = target.loads_own_payload and order is None
-        self.entry = 0 if self._loads_ids else interface.skip_offset
-        sizes = launch.group_count, launch.local_size, launch.offset
+        self._entry = 0 if self._loads_ids else interface.skip_offset
+        sizes = launch.group_count, size, launch.offset
         order = order or interface.walk_order or _WALK_ORDERS[0]
         self.range = Range(launch.dimensions, *sizes, interface.simd, order)
         items = np.arange(self._thread_count * interface.simd)
         self._ids = np.array(self.range.local_id(items), np.uint16)
 
-    def thread(self, index: int) -> Thread:
+    def threads(self) -> list[Thread]:
+        return [*map(self._thread, range(self._thread_count))]
+
+    def _thread(self, index: int) -> Thread:
         target = self._target
         payload = self._header(index)
         if not self._loads_ids:
@@ -116,13 +127,14 @@ class Payloads:
             payload += garbage(start - len(payload)) + self._cross_thread
         live = min(self._item_count - index * self._interface.simd, self._interface.simd)
         place = sum((index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))
-        return Thread(_padded(payload, target.grf_bytes), (1 << live) - 1, place)
+        return Thread(_padded(payload, target.grf_bytes), (1 << live) - 1, place, self._entry)
 
     def indirect_data(self) -> bytes:
         """The cross-thread data that is not inline, then each thread's ids if it loads them."""
         shared = _padded(self._cross_thread, _CROSS_THREAD_UNIT)[self._interface.inline_data :]
         ids = map(self._local_ids, range(self._thread_count if self._loads_ids else 0))
-        return b"".join([garbage(_INDIRECT_START), shared, *ids, garbage(_SPARE_BYTES)])
+        data = b"".join([garbage(_INDIRECT_START), shared, *ids, garbage(_SPARE_BYTES)])
+        return _padded(data, _INDIRECT_START)
 
     def _header(self, index: int) -> bytes:
         target = self._target
@@ -138,7 +150,7 @@ class Payloads:
             slot = (index + 1) * scratch | index
         dwords[target.thread_slot_dword] = slot
         if target.loads_own_payload:
-            dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | _INDIRECT_START
+            dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | self._start
             header[_THREAD_INDEX_BYTE] = index
             header[_THREAD_COUNT_BYTE] = self._thread_count
         return bytes(header)

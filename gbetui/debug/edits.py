@@ -37,7 +37,7 @@ def write_mask(run: PausedRun, thread: int, values: object) -> None:
     """The channels run from here on, wherever they were parked. The others never run again."""
     machine = run.machine
     mask = _bytes_for("mask", values, np.dtype(np.uint32), 4).view(np.uint32).item(0)
-    present = machine.dispatch.threads[thread].mask
+    present = run.threads[thread].mask
     if machine.dispatch.range and mask & ~present:
         raise Error(f"the thread has only the lanes 0x{present:X}")
 

@@ -55,7 +55,7 @@ class Follower:
 
     def follow_thread(self, index: int, channels: int) -> None:
         """In the machine's group. The followed channel stays, if it is one of these."""
-        present = self._run.dispatch.threads[index].mask
+        present = self._run.threads[index].mask
         channels = channels & present or present
         self.group = self._run.machine.group
         self.thread = index

@@ -19,6 +19,7 @@ from backend.isa.targets import Target
 from backend.sim import naming
 from backend.sim.cache import warm_up
 from backend.sim.control import DEFAULT_STEP_LIMIT, RunControl
+from backend.sim.dispatch import Thread
 from backend.sim.layout import ThreadState
 from backend.sim.machine import Machine
 from backend.sim.observer_layout import ANY, TrapKind
@@ -101,7 +102,7 @@ class PausedRun:
         position = self.position_of(index)
         registers = self.register_files()[index].copy()
         changed = registers != (registers if earlier is None else earlier[index])
-        present = self.dispatch.threads[index].mask
+        present = self.threads[index].mask
         work_items = tuple(
             naming.work_item_of(self.dispatch, group, index, n) if present >> n & 1 else None
             for n in range(self.simd)
@@ -121,11 +122,16 @@ class PausedRun:
             changed=changed.reshape(-1, row),
         )
 
+    @property
+    def threads(self) -> Sequence[Thread]:
+        """Those of the machine's group."""
+        return self.dispatch.threads_of(self.machine.group)
+
     def locate(self, work_item: int | Sequence[int]) -> tuple[int, int, int]:
         """Its group, thread and channel."""
         ids = tuple(work_item) if isinstance(work_item, tuple | list) else (work_item,)
         grid = self.dispatch.range
-        sizes = np.multiply(grid.groups, grid.local_size).tolist() if grid else [self.simd]
+        sizes = grid.global_size if grid else [self.simd]
         starts = grid.offset if grid else (0,)
         dimensions = grid.dimensions if grid else 1
         ranges = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
@@ -143,7 +149,7 @@ class PausedRun:
         for axis in range(dimensions):
             group_id, local_id[axis] = divmod(int(ids[axis]) - starts[axis], grid.local_size[axis])
             group += group_id * math.prod(grid.groups[:axis])
-        return group, *grid.channel_of(local_id)
+        return group, *grid.within(group).channel_of(local_id)
 
     def positions_of_line(self, line: int, file: str | None = None) -> list[int]:
         wanted = file or self.code.unit.path, line
@@ -257,7 +263,7 @@ class PausedRun:
 
     def _payload(self, thread: int) -> bytes:
         """The registers that the thread started with."""
-        payload = bytearray(self.dispatch.threads[thread].payload)
+        payload = bytearray(self.threads[thread].payload)
         if grid := self.dispatch.range:
             group_ids = np.unravel_index(self.machine.group, grid.groups, order="F")
             for dword, number in zip(self.dispatch.target.group_id_dwords, group_ids, strict=True):

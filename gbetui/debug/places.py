@@ -306,6 +306,12 @@ class Places:
             SCRATCH_MEMORY: ("scratch", machine.first_scratch_region),
         }
         taken = set(dispatch.buffers)
+        for region, memory in enumerate(dispatch.memories):
+            if dispatch.residence_at(memory.address) is Residence.GLOBAL:
+                for array in dispatch.variables.get(Residence.GLOBAL, ()):
+                    if array.name not in taken:
+                        taken.add(array.name)
+                        yield array.name, _Area("global", array, region)
         for name, (kind, region) in wholes.items():
             if region >= 0 and machine.memories[region].data.size:
                 arrays = () if kind == "scratch" else dispatch.variables.get(Residence(kind), ())

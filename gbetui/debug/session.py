@@ -142,7 +142,7 @@ class Session:
 
     @property
     def threads(self) -> list[ThreadView]:
-        return [*map(self._thread, range(len(self._run.dispatch.threads)))]
+        return [*map(self._thread, range(len(self._run.threads)))]
 
     @property
     def memories(self) -> dict[str, MemoryView]:
@@ -358,7 +358,7 @@ class Session:
 
     @move
     def switch_thread(self, index: int, *, control: Control = None) -> Stop:
-        count = len(self._run.dispatch.threads)
+        count = len(self._run.threads)
         if not (isinstance(index, Integral) and 0 <= index < count):
             raise Error(f"the group's threads are 0 to {count - 1}, not {index!r:.40}")
         self._follower.follow_thread(int(index), ALL_CHANNELS)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from backend.abi.copies import with_copied_buffers
+from backend.abi.interface import RESIDENCES, Segment
 from backend.abi.launch import KernelLaunch, make_launch
 from backend.base.errors import Error
 from backend.sim.control import COSTLY_CHECKS, DEFAULT_STEP_LIMIT, RunControl
@@ -90,7 +91,7 @@ def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
     group = launch.local_size[: launch.dimensions]
     offset = launch.offset[: launch.dimensions]
     same = make_launch(unit.interface, whole, group, launch.arguments, offset, target=unit.target)
-    return replace(same, buffer_flags=launch.buffer_flags)
+    return replace(same, buffer_flags=launch.buffer_flags, program_data=launch.program_data)
 
 
 def _run_strictly(
@@ -102,8 +103,18 @@ def _run_strictly(
     control: RunControl,
 ) -> Outcome:
     strict = build_for_checks(document, unit).unit(unit.name)
+    if inputs.program_data is not None and _data_layout(strict) != _data_layout(unit):
+        raise Error("it lays out the program's variables in another way")
     launch = launch_for(strict, with_copied_buffers(inputs))
     return simulate(strict.executable, launch, checks=checks, step_limit=limit, control=control)
+
+
+def _data_layout(unit: Unit) -> object:
+    """What two builds must have in common for one to take the other's program-scope variables."""
+    code = unit.executable
+    assert code.interface
+    shared = (each for each in code.interface.variables if each.residence in RESIDENCES.values())
+    return code.segments.get(Segment.GLOBALS), [(each.name, each.offset) for each in shared]
 
 
 def _joined(

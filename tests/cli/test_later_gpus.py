@@ -67,9 +67,9 @@ def test_a_comparison_says_that_a_newer_ocloc_lacks_its_target(monkeypatch):
         compile_with_ocloc(open_data("k.cl", SCALE.encode(), Settings()), RunControl())
 
 
-def test_non_uniform_groups_are_named_as_a_limit(tmp_path, command):
+def test_non_uniform_groups_say_what_they_need(tmp_path, command):
     result = command("run", saved(tmp_path, "k.cl", SCALE), "--global", "20", "--local", "16")
-    assert "gbetui does not run the non-uniform work-groups" in result.err
+    assert "non-uniform work-groups need -cl-std=CL2.0" in result.err
 
 
 @pytest.mark.parametrize(

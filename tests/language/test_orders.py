@@ -44,7 +44,8 @@ def _races(kernel, groups=4):
 
 
 def _hand_over(publish, wait, reader=70, place="data[0]"):
-    return f"if (i == 1) {{ {place} = 5; {publish}; }} if (i == {reader}) {{ {wait}; *out = {place}; }}"
+    return f"""if (i == 1) {{ {place} = 5; {publish}; }}
+    if (i == {reader}) {{ {wait}; *out = {place}; }}"""
 
 
 def _locked(take, free):

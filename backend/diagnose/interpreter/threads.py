@@ -100,7 +100,12 @@ class _Threads:
         self._items = np.tile(items, len(groups))  # each lane's number within its group
         self._slots = np.repeat(np.arange(len(groups)), items.size)
         self._groups = self._slots + groups.start
-        self._live = self._items < math.prod(self._places.launch.local_size)
+        grid = self._places.dispatch.range
+        assert grid
+        sizes = [grid.within(group).local_size for group in groups]
+        self._sizes = np.array(sizes)[self._slots].T  # by dimension, that of each lane's group
+        self._live = self._items < self._sizes.prod(axis=0)
+        self.is_absent = not self._live.any()  # from a short group
         flushes = not self._function.keeps_denormals
         self._context = OperationContext(
             shared.function.target, simd, self._live, flushes, shared.choices
@@ -155,11 +160,13 @@ class _Threads:
         dispatch = self._places.dispatch
         position = input.position
         parameter = input.parameter or 0
-        if dwords := range_fields(launch).get(input.kind):
+        if input.kind is PayloadKind.LOCAL_SIZE:
+            return np.asarray(self._sizes[position])
+        if dwords := range_fields(launch, launch.local_size).get(input.kind):
             return dwords[position]
         match input.kind:
             case ThreadInput.LOCAL_ID:
-                return _coordinate(self._items, launch.local_size, position)
+                return _coordinate(self._items, self._sizes, position)
             case ThreadInput.GROUP_ID:
                 return _coordinate(self._groups, launch.group_count, position)
             case ThreadInput.THREAD_SLOT:
@@ -301,7 +308,7 @@ class _Threads:
             listener(Observation(i, i.origin, part, type, items, values))
 
 
-def _coordinate(numbers: Lanes, sizes: tuple[int, int, int], dimension: int) -> Lanes:
+def _coordinate(numbers: Lanes, sizes: tuple[int, int, int] | Lanes, dimension: int) -> Lanes:
     return np.asarray(numbers // math.prod(sizes[:dimension]) % sizes[dimension])
 
 
@@ -343,7 +350,8 @@ def _batch_size(shared: SharedState) -> int:
 def _run(shared: SharedState, groups: range, parts: list[range]) -> int:
     """Each part runs until it waits at a barrier, ends, or has had its turn."""
     shared.memory.start_groups(len(groups))
-    everyone = [_Threads(shared, groups, threads) for threads in parts]
+    candidates = (_Threads(shared, groups, threads) for threads in parts)
+    everyone = [each for each in candidates if not each.is_absent]
     runs: dict[_Threads, Iterator[Instruction | None]] = {each: each.run() for each in everyone}
     waiting: dict[_Threads, Instruction] = {}
     while runs:

@@ -37,6 +37,7 @@ from backend.isa.targets import Target
 MAGIC = b"CTNI"
 ELF_TYPE = 0xFF04
 
+BUILD_OPTIONS = "BuildOptions"  # a section of the ELF file around the tokens
 _DEVICE_BINARY_SECTION = 0xFF000005
 _PROGRAM_HEADER = struct.Struct("<4s4x3I4xI")  # without its version and its stepping
 _KERNEL_HEADER = struct.Struct("<12x7I")  # after a checksum and a hash

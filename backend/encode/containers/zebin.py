@@ -22,6 +22,7 @@ TEXT_PREFIX = ".text."
 INFO = ".ze_info"
 INFO_TYPE = 0xFF000011
 SIGNATURES = ".misc.gbetui"  # ours; the driver ignores it
+BUILD_OPTIONS = ".misc.buildOptions"  # they tell the driver whether groups may be non-uniform
 MISC_TYPE = 0xFF000014
 # The driver puts these zeros right behind the segment's stored data.
 ZEROED = {".bss.const": Segment.CONSTANTS, ".bss.global": Segment.GLOBALS}

@@ -18,6 +18,7 @@ _ASSIGNMENT = re.compile(rf"([%@!]{NAME}) = ")
 _LABEL = re.compile(rf"({NAME}):")
 _ATTACHMENT = re.compile(r",? !([a-zA-Z_][\w.]*) (!\d+)")
 _TABLE = re.compile(rf"@{NAME} = [\w() ]* constant (\[[^\]{{]*\]+) \[")
+_WRITABLE = re.compile(rf"@{NAME} = [\w ]*addrspace\(1\) (externally_initialized )?global ")
 _ATTRIBUTE_GROUP = re.compile(r" #\d+")
 
 _MENTION = re.compile(f"[%@]{NAME}")
@@ -68,6 +69,11 @@ class Module:
     @property
     def kernel_names(self) -> list[str]:
         return [name for name, body in self.bodies.items() if " spir_kernel " in body[0]]
+
+    @property
+    def writable_variables(self) -> list[str]:
+        """Those in global memory, which all kernels share."""
+        return [name for name, line in self.lines.items() if _WRITABLE.match(line)]
 
     def debug_records(self, function: str) -> list[str]:
         header = self.bodies[function][0]

@@ -1,10 +1,14 @@
 """Where variables, tables and strings live, and what LLVM's instructions tell of a pointer."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from backend.abi.interface import (
     LOCAL_TAG_SHIFT,
     LOCAL_TAGS,
+    RESIDENCES,
     WIDE_TAG_SHIFT,
     WIDE_TAGS,
     DataPointer,
@@ -16,7 +20,7 @@ from backend.abi.interface import (
 )
 from backend.abi.printf import PrintfCall
 from backend.base.errors import Error, Location, UnsupportedError
-from backend.base.limits import MAX_CONSTANT_BYTES, MAX_PRIVATE_BYTES
+from backend.base.limits import MAX_CONSTANT_BYTES, MAX_GLOBAL_BYTES, MAX_PRIVATE_BYTES
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.source_types import Declaration, declaration_of, global_variable
@@ -35,6 +39,8 @@ LOCAL_SPACE = 3
 STACK_POINTER = "stack"  # the register that points to a work-item's private memory
 LOCAL_ARGUMENTS = "local_arguments"  # the register that points past our own local variables
 
+_IN_SEGMENT = re.compile(r"@\S+ = [\w ]*addrspace\([12]\) ")
+
 
 class Arena:
     """Bytes that are handed out once and never taken back."""
@@ -43,6 +49,7 @@ class Arena:
         self._name = name
         self._limit = limit
         self._end = 0
+        self._data = bytearray()
         self.alignment = 4
 
     def allocate(self, size: int, alignment: int) -> int:
@@ -58,6 +65,13 @@ class Arena:
     def size(self) -> int:
         return types.round_up(self._end, self.alignment)
 
+    def write(self, offset: int, data: bytes) -> None:
+        self._data += bytes(max(offset - len(self._data), 0))
+        self._data[offset : offset + len(data)] = data
+
+    def content(self) -> bytes:
+        return bytes(self._data).ljust(max(self.size, 4), b"\0")
+
 
 class Storage:
     def __init__(self, b: Emitter, tags_pointers: bool = False) -> None:
@@ -69,11 +83,15 @@ class Storage:
         self._wide_tags = iter(WIDE_TAGS if tags_pointers else ())
         self.private = Arena("private memory for each work-item", MAX_PRIVATE_BYTES)
         self.local = Arena("local memory", b.target.max_local_memory)
-        self._constant = Arena("constant data", MAX_CONSTANT_BYTES)
-        self._data = bytearray()
+        self._arenas = {
+            Segment.CONSTANTS: Arena("constant data", MAX_CONSTANT_BYTES),
+            Segment.GLOBALS: Arena("program-scope variables", MAX_GLOBAL_BYTES),
+        }
+        self._constants_end = 0  # only printf's strings follow
+        self._is_shared = False
         self._segments_used: set[Segment] = set()
         self._offsets: dict[Variable | bytes, int] = {}
-        self.pointers: list[DataPointer] = []
+        self._pointers: list[DataPointer] = []
         self.printf_calls: dict[tuple[bytes, Location | None], PrintfCall] = {}
         self._stack = Register(STACK_POINTER, Family.QWORD)
         self._local_arguments = Register(LOCAL_ARGUMENTS, Family.QWORD)
@@ -128,7 +146,8 @@ class Storage:
     def address_of(self, module: Module, name: str) -> Value:
         variable = module.variable(name)
         if variable.space != LOCAL_SPACE:
-            return self.in_segment(Segment.CONSTANTS, self._constant_offset(module, name))
+            address = self._placed(module, name)
+            return self.in_segment(address.segment, address.addend)
         if variable not in self._offsets:
             self._offsets[variable] = self._place(module, name, Residence.LOCAL, self.local)[1]
         return Constant(LOCAL_BASE + self._offsets[variable], Family.QWORD)
@@ -143,27 +162,45 @@ class Storage:
         declared = declaration_of(module.metadata, global_variable(module, name), size)
         return offset, self._record(residence, offset, size, declared, _initialised(variable))
 
-    def _constant_offset(self, module: Module, name: str) -> int:
+    def share_variables(self, module: Module) -> None:
+        """If the program has variables that kernels write, all kernels must agree on its layout."""
+        if not module.writable_variables:
+            return
+        for name, line in module.lines.items():
+            if _IN_SEGMENT.match(line):
+                with suppress(UnsupportedError):  # it is refused where it is used
+                    self._placed(module, name)
+        self._is_shared = True
+
+    def _placed(self, module: Module, name: str) -> Relocation:
+        """The address of a variable in a segment. Its first use gives it room, and its value."""
         variable = module.variable(name)
         if variable.initializer is None:
-            raise Error(f"{variable.name} is declared but never defined")
-        if not variable.is_constant:
-            raise UnsupportedError(f"{variable.name}: program-scope variables must be constant")
+            raise UnsupportedError(f"{variable.name} is declared but never defined")
+        segment = Segment.CONSTANTS if variable.is_constant else Segment.GLOBALS
         if variable not in self._offsets:
-            start, self._offsets[variable] = self._place(
-                module, name, Residence.CONSTANT, self._constant
-            )
-            for offset, (_, value) in _scalars(variable.initializer, start):
+            parts = [*_scalars(variable.initializer, 0)]
+            addresses = {
+                offset: constant_address(part)
+                for offset, part in parts
+                if not isinstance(part.value, int | bytes)
+            }
+            for other, _ in addresses.values():
+                module.variable(other)  # refuses a function, before anything is placed
+            arena = self._arenas[segment]
+            start, self._offsets[variable] = self._place(module, name, RESIDENCES[segment], arena)
+            if variable.is_constant:
+                self._constants_end = arena.size
+            for offset, (_, value) in parts:
                 if isinstance(value, int):
                     value = value.to_bytes((value.bit_length() + 7) // 8, "little")
                 if isinstance(value, bytes):
-                    self._write(offset, value)
-                else:
-                    other, beyond = constant_address(Operand(types.Pointer(), value))
-                    addend = self._constant_offset(module, other) + beyond
-                    target = Relocation(Segment.CONSTANTS, addend)
-                    self.pointers.append(DataPointer(Segment.CONSTANTS, offset, target))
-        return self._offsets[variable]
+                    arena.write(start + offset, value)
+            for offset, (other, beyond) in addresses.items():
+                target = self._placed(module, other)
+                moved = replace(target, addend=target.addend + beyond)
+                self._pointers.append(DataPointer(segment, start + offset, moved))
+        return Relocation(segment, self._offsets[variable])
 
     def string(self, text: bytes) -> Value:
         """The address at which the host finds this text when it prints."""
@@ -178,8 +215,9 @@ class Storage:
         return self.in_segment(Segment.STRINGS, self.printf_calls[text, location].format_offset)
 
     def _new_string(self, text: bytes) -> int:
-        offset = self._constant.allocate(len(text) + 1, 1)
-        self._write(offset, text + b"\0")
+        arena = self._arenas[Segment.CONSTANTS]
+        offset = arena.allocate(len(text) + 1, 1)
+        arena.write(offset, text)
         return offset
 
     def as_string(self, pointer: Value) -> Value:
@@ -187,10 +225,6 @@ class Storage:
         b = self._b
         offset = b.op(Opcode.SUB, Type.INT64, pointer, self.in_segment(Segment.CONSTANTS, 0))
         return b.op(Opcode.ADD, Type.POINTER, self.in_segment(Segment.STRINGS, 0), offset)
-
-    def _write(self, offset: int, data: bytes) -> None:
-        self._data += bytes(max(offset - len(self._data), 0))
-        self._data[offset : offset + len(data)] = data
 
     def in_segment(self, segment: Segment, offset: int) -> Value:
         b = self._b
@@ -200,8 +234,19 @@ class Storage:
         return b.op(Opcode.ADD, Type.POINTER, base, offset)
 
     def segments(self) -> dict[Segment, bytes]:
-        data = bytes(self._data).ljust(max(self._constant.size, 4), b"\0")
-        return dict.fromkeys(sorted(self._segments_used), data)
+        """Those that the kernel uses. The strings are a copy of the constants, for the host."""
+        used = set(self._segments_used)
+        data = {segment: arena.content() for segment, arena in self._arenas.items()}
+        data[Segment.STRINGS] = data[Segment.CONSTANTS]
+        if self._is_shared and not used.isdisjoint(self._arenas):
+            used |= {segment for segment, arena in self._arenas.items() if arena.size}
+            data[Segment.CONSTANTS] = data[Segment.CONSTANTS][: max(self._constants_end, 4)]
+        return {segment: data[segment] for segment in sorted(used)}
+
+    def pointers(self) -> tuple[DataPointer, ...]:
+        """The addresses within those segments."""
+        is_used = not self._segments_used.isdisjoint(self._arenas)
+        return tuple(self._pointers) if is_used else ()
 
     def emit_setup(self) -> None:
         """The values that depend on how much was allocated in all."""

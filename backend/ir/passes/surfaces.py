@@ -8,6 +8,7 @@ as they are, and their accesses become A64 messages.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from backend.abi.interface import Segment
 from backend.base.provenance import Origin, derive
 from backend.ir.analysis.origins import ANYWHERE, PointerOrigins, pointer_sources
 from backend.ir.function import Function, binding_table
@@ -119,7 +120,8 @@ class _Assignment:
         if source is None:
             return "no buffer argument"
         if source.opcode is Opcode.LOADI:
-            return "the program's constant data"
+            is_variable = source.segment is Segment.GLOBALS
+            return "a program-scope variable" if is_variable else "the program's constant data"
         culprit = f"{source.opcode.name}{source.origin.at_line}"
         return f"a pointer that cannot be traced past the {culprit}"
 

@@ -166,11 +166,16 @@ def _barrier_id(machine: Record, header: int) -> Any:
 def _start_group(machine: Record) -> None:
     rest, x = divmod(machine.group, machine.groups_x)
     z, y = divmod(rest, machine.groups_y)
+    ends = (x == machine.groups_x - 1) + 2 * (y == machine.groups_y - 1)
+    shape = ends + 4 * (z == machine.groups_z - 1) & machine.short_shape
+    templates = machine.templates + shape * machine.thread_count * machine.template_size
+    machine.group_threads = 0
     for index in range(machine.thread_count):
         state = state_of(machine, index)
         for line in range(machine.stale_line_count):
             write_garbage_line(state + read32(machine.stale_lines + 4 * line))
-        copy_bytes(state, machine.templates + index * machine.template_size, machine.template_size)
+        copy_bytes(state, templates + index * machine.template_size, machine.template_size)
+        machine.group_threads += _is_ready(machine, index)
         r0 = state + machine.registers
         thread_at(state).barrier_id = _barrier_id(machine, r0)
         if machine.sets_group_id:
@@ -180,7 +185,7 @@ def _start_group(machine: Record) -> None:
     for index in range(machine.first_fresh_region, machine.region_count):
         region = region_of(machine, index)
         fill_with_garbage(region.host, region.size)
-    machine.live_threads = machine.thread_count
+    machine.live_threads = machine.group_threads
     machine.thread = 0
     machine.arrivals = 0
     machine.group_executed = 0
@@ -209,7 +214,7 @@ def _break_deadlock(machine: Record) -> None:
     machine.moment = machine.executed + machine.group + 1
     if machine.arrivals:
         op = machine.barrier_op
-        for index in range(machine.thread_count - 1, -1, -1):
+        for index in range(machine.group_threads - 1, -1, -1):
             if thread_at(state_of(machine, index)).state == ThreadState.ENDED:
                 kind = FaultKind.DESERTED_BARRIER.value
                 machine.thread = index
@@ -254,7 +259,7 @@ def signal_barrier(machine: Record, state: int, address: int) -> Status:
     if first.instruction != op.instruction:
         note_fault(machine, first, FaultKind.OTHER_BARRIER.value, NO_REGION, 0, 0)
     machine.arrivals += 1
-    if machine.arrivals == machine.thread_count:
+    if machine.arrivals == machine.group_threads:
         _release_barrier(machine, True)
     return Status.RUNNING
 

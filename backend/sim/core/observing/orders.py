@@ -1,8 +1,8 @@
 """What happens before what, by the memory orders of atomics and fences.
 
 Each release becomes a node of a graph. It *covers* the earlier accesses of its work-item, and those
-that a barrier put before it. Its parents are what its work-item had acquired, and the release before
-it on the same atomic. A work-item *knows* one node, and through it all of that node's ancestors.
+that a barrier put before it. Its parents are what its work-item had acquired, and the release
+before it on the same atomic. A work-item *knows* one node, and through it all of its ancestors.
 
 The graph is searched only for two accesses that would otherwise race. Global and local memory are
 ordered apart, so each has a graph of its own, and that of local memory ends with its group.
