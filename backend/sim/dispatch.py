@@ -97,7 +97,7 @@ class Tagged:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
-    """How a thread starts in each group of one size. The registers after its payload hold garbage."""
+    """How a thread starts in all groups of a size. Its other registers hold garbage."""
 
     payload: bytes  # from r0 on
     mask: int

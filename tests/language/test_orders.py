@@ -148,5 +148,5 @@ def test_intels_relaxed_code_races(target, tmp_path):
 
 
 def test_a_long_chain_of_releases_is_followed_to_its_start():
-    body = "if (i == 0) *data = 1; mem_fence(0); atomic_fetch_add(flag, 1); out[i] = *data;"
+    body = "if (i == 0) *data = 1; barrier(GLOBAL); atomic_fetch_add(flag, 1); out[i] = *data;"
     assert not _races(checked_kernel(_source(body), CL2), groups=2000)

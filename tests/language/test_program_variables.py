@@ -15,8 +15,9 @@ from tests.language.agreeing import CL2, CL3, assert_agree, assert_gives, on_eac
 
 SOURCE = """
 constant short squares[4] = {0, 1, 4, 9};
-typedef struct Node { int value; global struct Node *next; constant short *square; } Node;
-Node ring[2] = {{10, &ring[1], &squares[2]}, {20, ring, squares + 3}};
+typedef struct { global int *value; constant short *square; } Node;
+int values[2] = {10, 20};
+Node nodes[2] = {{&values[1], squares + 3}, {values, &squares[2]}};
 global int zeros[40];
 global atomic_int count = ATOMIC_VAR_INIT(5);
 global int *global cursor = &zeros[8];
@@ -28,8 +29,8 @@ kernel void k(global int *out) {
     marks[i] += 3;
     atomic_fetch_add(&count, 1);
     barrier(CLK_GLOBAL_MEM_FENCE);
-    Node *node = ring[i & 1].next;
-    out[i] = node->value + *node->square + 100 * zeros[39 - i] + 10000 * marks[31 - i]
+    Node *node = &nodes[i & 1];
+    out[i] = *node->value + *node->square + 100 * zeros[39 - i] + 10000 * marks[31 - i]
            + 100000 * atomic_load(&count);
 }"""
 IDS = np.arange(32)
@@ -50,6 +51,13 @@ def test_variables_start_with_their_initialisers(target, tmp_path):
     args = [np.zeros(32, np.int32)]
     kernel = assert_agree(SOURCE, (32, 32), args, [WANTED], target, tmp_path)
     assert_gives(kernel, (32, 32), args, [WANTED])  # a second run starts afresh
+
+
+def test_initialisers_may_point_to_each_other():
+    """ocloc crashes on this."""
+    source = """struct Node { int value; struct Node *next; } ring[2] = {{1, &ring[1]}, {2, ring}};
+    kernel void k(global int *out) { *out = ring->next->value + 10 * ring->next->next->value; }"""
+    assert_gives(gbetui.compile(source, CL3)["k"], (1, 1), [np.int32([0])], [np.int32([12])])
 
 
 @pytest.mark.parametrize("stage", ["llvm", "gbe", "asm"])

@@ -170,6 +170,8 @@ class Storage:
             if _IN_SEGMENT.match(line):
                 with suppress(UnsupportedError):  # it is refused where it is used
                     self._placed(module, name)
+        constants = self._arenas[Segment.CONSTANTS]
+        constants.allocate(0, constants.alignment)  # so that no string starts in their padding
         self._is_shared = True
 
     def _placed(self, module: Module, name: str) -> Relocation:

@@ -198,7 +198,7 @@ def observe_probe(machine: Record, state: int, op_address: int) -> None:
         flags = _probe_data(state, op, lowest_bit(lanes))
         pass_fence(machine, flags, purpose == Purpose.SUB_GROUP_BARRIER)
         if observer.releases and instruction.extent:
-            pass_ordered_fence(machine, lanes << op.channel, flags, instruction.extent)
+            pass_ordered_fence(machine, thread_at(state).mask, flags, instruction.extent)
         return
     while lanes:
         lane = lowest_bit(lanes)
