@@ -25,7 +25,7 @@ from backend.frontend.clang import (
 from backend.frontend.contraction import float_arithmetic, why_unfusable
 from backend.frontend.llvm.module import list_kernel
 from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
-from backend.frontend.options import BuildOptions, parse_options
+from backend.frontend.options import BuildOptions, for_file, parse_options
 from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
 from backend.frontend.signature import parameters_of
 from backend.frontend.translation import translate_kernel
@@ -339,6 +339,7 @@ def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuil
     headers: list[str] = []
     with recording_errors(program, Location(path)):
         options, parsed = _with_build_options(_validated(options))
+        parsed = for_file(parsed, path)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
         unfusable = why_unfusable({path: text, **read_headers(headers)}, parsed)
         modules = _read_optimised(

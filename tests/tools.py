@@ -15,6 +15,8 @@ DEBIAN_PACKAGES = {
     "git": "git",
     "chromium": "chromium",
     "clang-15": "clang-15",
+    "llvm-spirv-15": "llvm-spirv-15",
+    "spirv-as": "spirv-tools",
 }
 
 # `iga64 -p`, by the target's `ocloc_device`.

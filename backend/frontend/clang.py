@@ -25,7 +25,7 @@ from backend.base.reading import decode_text, encode_text, read_bytes
 from backend.base.sources import BITCODE_MAGIC
 from backend.frontend.features import feature_arguments
 from backend.frontend.inlining import oversized_kernel, too_large
-from backend.frontend.options import BuildOptions
+from backend.frontend.options import BuildOptions, for_file
 from backend.frontend.refusals import error_for
 
 PRELUDE = Path(__file__).with_name("prelude.h")
@@ -56,10 +56,11 @@ _WARNINGS = (
     "return-mismatch",
 )
 _LANGUAGE = (
-    *("-x", "cl", "-fdeclare-opencl-builtins", "-include", str(PRELUDE)),
-    "-fgnu89-inline",  # a plain C99 `inline` function would otherwise have no body
+    *("-fdeclare-opencl-builtins", "-include", str(PRELUDE)),
     *("-ferror-limit", "20"),
 )
+_C = ("-x", "cl", "-fgnu89-inline")  # a plain C99 `inline` function would otherwise have no body
+_CPP = ("-x", "clcpp", "-fc++-static-destructors=none")
 _OUTPUT = ("-emit-llvm", "-debug-info-kind=limited", "-cl-kernel-arg-info", "-o", "-")
 # Every call is inlined in the end. What clang inlines, it also optimises.
 # Unrolling a loop in full lets the private array that it indexes live in registers.
@@ -190,8 +191,9 @@ def compile_opencl(
     if len(source) > limits.MAX_SOURCE_BYTES:
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
         raise Error(message, Location(path))
+    options = for_file(options, path)
     features = feature_arguments(options.target, options.standard)
-    arguments = [*_LANGUAGE, f"-cl-std={options.standard}", *features, *options.clang_arguments]
+    arguments = [*_dialect(options), *_LANGUAGE, *features, *options.clang_arguments]
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
     level = _OPTIMISED if options.optimises else _UNOPTIMISED
@@ -219,6 +221,15 @@ def compile_opencl(
             copy.write_bytes(encode_text(header or ""))
             remapped[wide[1]] = str(copy)
             overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
+
+
+def _dialect(options: BuildOptions) -> tuple[str, ...]:
+    if not options.is_cpp:
+        return *_C, f"-cl-std={options.standard}"
+    is_first = options.standard == "CL2.0"
+    # The prelude goes by the version of OpenCL C, and then takes the macro away.
+    version = f"-D__OPENCL_C_VERSION__={200 if is_first else 300}"
+    return *_CPP, f"-cl-std=CLC++{'1.0' if is_first else '2021'}", version
 
 
 def compile_in_two_steps(
@@ -280,7 +291,7 @@ def _run(
     folder = parent if parent.is_dir() else Path()
     with _running_clang([*arguments, *actions], source, folder) as clang:
         if not clang.finishes(_PATIENCE_SECONDS):
-            if "cl" in arguments:
+            if "ir" not in arguments:
                 _require_finite_expansion(arguments, source, folder, path)
                 if not clang.finishes(_PATIENCE_SECONDS):
                     _require_small_kernels(arguments, source, folder, path)

@@ -5,6 +5,7 @@ An object is LLVM IR from before any of LLVM's passes, so the whole program is o
 
 import re
 from collections.abc import Mapping, MutableMapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from backend.frontend.clang import (
 from backend.frontend.contraction import why_unfusable
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.tokens import plain_name
-from backend.frontend.mangling import demangle
+from backend.frontend.mangling import source_name
 from backend.frontend.options import BuildOptions
 from backend.frontend.program import read_headers, with_own_lines
 from backend.ir.function import FusingObstacle
@@ -155,7 +156,7 @@ class _Symbol(NamedTuple):
 
     @property
     def shown(self) -> str:
-        return demangle(self.value.name).name.removeprefix(KERNEL_BODY_PREFIX)
+        return source_name(self.value.name).removeprefix(KERNEL_BODY_PREFIX)
 
     def place(self) -> Location:
         return _place_of(_module_of(self.code), self.value.name) or Location(self.code.paths[0])
@@ -174,36 +175,41 @@ def link_objects(objects: Sequence[ObjectCode]) -> ObjectCode:
     error when it is built."""
     if len(objects) == 1:
         return objects[0]
-    from llvmlite import binding
-
-    context = binding.create_context()
-    # A call and its callee must agree on the convention, and a source may need another's template.
-    texts = (_DISCARDABLE.sub(r"\1weak", _CONVENTION.sub(r"\1 ", code.llvm)) for code in objects)
-    modules = [binding.parse_assembly(text, context) for text in texts]
-    symbols = [
-        _Symbol(code, value)
-        for code, module in zip(objects, modules, strict=True)
-        for value in (*module.functions, *module.global_variables)
-    ]
-    for code, value in symbols:
-        if value.name in code.inline_functions:
-            value.linkage = "internal"
     refusals = {name: error for code in objects for name, error in code.refusals.items()}
-    _require_consistent(symbols, refusals)
-    whole, *others = modules
-    try:
-        for other in others:
-            whole.link_in(other)
-    except RuntimeError as error:
-        raise Error(f"cannot link the sources: {str(error).strip()}") from None
     return ObjectCode(
-        str(whole),
+        _linked_text(objects, refusals),
         tuple(path for code in objects for path in code.paths),
         tuple(name for code in objects for name in code.kernels),
         refusals,
         why_unfusable={k: v for code in objects for k, v in code.why_unfusable.items()},
         warnings="\n".join(code.warnings for code in objects if code.warnings),
     )
+
+
+def _linked_text(objects: Sequence[ObjectCode], refusals: Mapping[str, Error]) -> str:
+    from llvmlite import binding
+
+    # A call and its callee must agree on the convention, and a source may need another's template.
+    texts = (_DISCARDABLE.sub(r"\1weak", _CONVENTION.sub(r"\1 ", code.llvm)) for code in objects)
+    with ExitStack() as stack:  # the collector might free the context before its modules
+        context = stack.enter_context(binding.create_context())
+        modules = [stack.enter_context(binding.parse_assembly(text, context)) for text in texts]
+        symbols = [
+            _Symbol(code, value)
+            for code, module in zip(objects, modules, strict=True)
+            for value in (*module.functions, *module.global_variables)
+        ]
+        for code, value in symbols:
+            if value.name in code.inline_functions:
+                value.linkage = "internal"
+        _require_consistent(symbols, refusals)
+        whole, *others = modules
+        try:
+            for other in others:
+                whole.link_in(other)
+        except RuntimeError as error:
+            raise Error(f"cannot link the sources: {str(error).strip()}") from None
+        return str(whole)
 
 
 def _require_consistent(symbols: Sequence[_Symbol], refusals: Mapping[str, Error]) -> None:

@@ -37,6 +37,8 @@ C_NAMES = {
 VECTOR_WIDTHS = (2, 3, 4, 8, 16)
 
 _NAME = re.compile(r"_ZL?(\d+)")
+_NESTED = re.compile(r"_ZN(U\dAS\d|[VK])*")
+_LENGTH = re.compile(r"\d+")
 _PART = re.compile(
     r"(?P<pointer>P)|(?P<qualifiers>(?:U\dAS\d|U7_Atomic|[rVK])+)|Dv(?P<width>\d+)_"
     r"|S(?P<earlier>[0-9A-Z]*)_|(?P<length>\d+)|(?P<scalar>Dh|[a-z])"
@@ -54,6 +56,16 @@ class CType(NamedTuple):
 class Overload(NamedTuple):
     name: str
     parameters: tuple[CType, ...]
+
+
+def source_name(symbol: str) -> str:
+    """A function's name with its namespaces and classes, without template arguments."""
+    position = nested.end() if (nested := _NESTED.match(symbol)) else len(symbol)
+    parts = []
+    while length := _LENGTH.match(symbol, position):
+        position = length.end() + int(length[0])
+        parts.append(symbol[length.end() : position])
+    return "::".join(parts) or demangle(symbol).name
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backend.abi.interface import has_uniform_groups
 from backend.base.errors import Error
@@ -55,6 +55,9 @@ _INTEL_SWITCHES = (
 )
 _INTEL_COUNTS = ("-cl-intel-num-thread-per-eu", "-cl-intel-reqd-eu-thread-count")  # Gen9's is fixed
 _STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")
+# C++ for OpenCL, with the version of OpenCL C whose features and builtins it has.
+_CPP_STANDARDS = {"CLC++": "CL2.0", "CLC++1.0": "CL2.0", "CLC++2021": "CL3.0"}
+_CPP_SUFFIX = ".clcpp"
 _WITH_VALUE = ("-D", "-U", "-I")
 
 
@@ -62,6 +65,7 @@ _WITH_VALUE = ("-D", "-U", "-I")
 class BuildOptions:
     clang_arguments: tuple[str, ...] = ()
     standard: str = "CL1.2"
+    is_cpp: bool = False  # C++ for OpenCL, on top of that standard
     target: Target | None = None  # decides the features; the library is for all targets
     has_uniform_groups: bool = True  # the local size must divide the global size
     optimises: bool = True
@@ -90,8 +94,9 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
                 raise Error(f"the build option {option} needs a number")
         elif option.startswith("-cl-std="):
             standard = option.removeprefix("-cl-std=").upper()
-            if standard not in _STANDARDS:
-                raise Error(f"{option}: the versions are {', '.join(_STANDARDS)}")
+            if standard not in (*_STANDARDS, *_CPP_STANDARDS):
+                versions = ", ".join((*_STANDARDS, *_CPP_STANDARDS))
+                raise Error(f"{option}: the versions are {versions}")
         elif option.startswith(_WITH_VALUE):
             flag = option[:2]
             value = option[2:] or next(remaining, "")
@@ -100,9 +105,12 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
             arguments += _include_arguments(value) if flag == "-I" else [flag + value]
         else:
             raise Error(f"unknown build option {option!r}")
+    is_cpp = standard in _CPP_STANDARDS
+    standard = _CPP_STANDARDS.get(standard, standard)
     return BuildOptions(
         tuple(arguments),
         standard,
+        is_cpp=is_cpp,
         has_uniform_groups=has_uniform_groups(options),
         optimises="-cl-opt-disable" not in switches,
         fuses_statements=_CONTRACT in arguments,
@@ -110,6 +118,15 @@ def parse_options(options: Sequence[str]) -> BuildOptions:
         rounds_divide_and_sqrt="-cl-fp32-correctly-rounded-divide-sqrt" in switches,
         has_large_buffers=_LARGE_BUFFERS in switches and _NO_LARGE_BUFFERS not in switches,
         schedules=_NO_SCHEDULING not in switches,
+    )
+
+
+def for_file(options: BuildOptions, path: str) -> BuildOptions:
+    """A file's name can ask for C++. An option may then still choose the earlier version."""
+    if options.is_cpp or not path.lower().endswith(_CPP_SUFFIX):
+        return options
+    return replace(
+        options, is_cpp=True, standard="CL2.0" if options.standard == "CL2.0" else "CL3.0"
     )
 
 

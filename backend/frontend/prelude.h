@@ -11,7 +11,11 @@
 #define __kernel_exec(size, type) \
     __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))
 #define kernel_exec __kernel_exec
+#ifdef __OPENCL_CPP_VERSION__
+#define NULL nullptr
+#else
 #define NULL ((void *)0)
+#endif
 
 // Types
 
@@ -336,5 +340,12 @@ typedef struct {
 
 #if __OPENCL_C_VERSION__ >= 120
 // Merged calls would choose their format at run time, but %p and backslashes need its text.
+#ifdef __OPENCL_CPP_VERSION__
+extern "C"
+#endif
 int printf(constant const char *format, ...) __attribute__((format(printf, 1, 2), nomerge));
+#endif
+
+#ifdef __OPENCL_CPP_VERSION__
+#undef __OPENCL_C_VERSION__
 #endif

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backend.base.errors import Error
+from backend.base.errors import Error, UnsupportedError
 from backend.base.reading import decode_text, read_bytes
 from backend.frontend.clang import MAIN_FILE, user_file
 from backend.frontend.inlining import callees, inline_calls, require_inlinable
 from backend.frontend.llvm.module import GLOBAL_NAME, NAME, Module
 from backend.frontend.llvm.tokens import plain_name
 
+_CONSTRUCTOR = re.compile(r"_GLOBAL__sub_I_|__cxx_global_var_init")
 _PIN = "@gbetui.pin"
 _ALLOCA = re.compile(r"\s+(%[\w.]+) = alloca (.+), align \d+")
 _NAME = re.compile(r"%[\w.]+")
@@ -54,6 +55,7 @@ def read_program(
         return Module(text, lambda name: user_file(name, path))
 
     module = read(llvm)
+    _refuse_constructors(module)
     names = [name for name in module.kernel_names if to_check in (None, name)]
     program = LlvmProgram(dict.fromkeys(names, module))
     for name in program.modules:
@@ -68,6 +70,15 @@ def read_program(
         )
         program.modules |= dict.fromkeys(wanted, read(flat))
     return program
+
+
+def _refuse_constructors(module: Module) -> None:
+    """No driver runs them by itself. LLVM has turned those that it could into constant data."""
+    if bodies := [body for name, body in module.bodies.items() if _CONSTRUCTOR.match(name)]:
+        nodes = re.findall(r"!dbg (!\d+)", "".join(line for body in bodies for line in body[1:]))
+        place = next(filter(None, map(module.metadata.location, nodes)), None)
+        message = "a program-scope variable whose constructor must run is not supported"
+        raise UnsupportedError(message, place, "Give it a constexpr constructor, or a constant.")
 
 
 def pinned(llvm: str) -> str:

@@ -11,6 +11,7 @@ from gbetui.document.model import FileKind
 
 _TEXT_SUFFIXES = {
     ".cl": FileKind.OPENCL,
+    ".clcpp": FileKind.OPENCL,
     ".ocl": FileKind.OPENCL,
     ".c": FileKind.OPENCL,
     ".h": FileKind.OPENCL,

@@ -19,7 +19,7 @@ from backend.frontend.builtins.sub_groups import SUB_GROUPS
 from backend.frontend.builtins.work_groups import WORK_GROUPS
 from backend.frontend.builtins.work_items import WORK_ITEMS
 from backend.frontend.llvm import types
-from backend.frontend.mangling import CType, Overload
+from backend.frontend.mangling import CType, Overload, source_name
 from backend.frontend.refusals import unsupported_feature
 from backend.frontend.translate.datum import Datum, from_bits, leaves_of
 from backend.ir.opcodes import Opcode
@@ -174,6 +174,8 @@ def _refusal(call: Call) -> Error:
     for feature, pattern in _REFUSED_FEATURES.items():
         if pattern.search(name):
             return UnsupportedError(f"{feature} not supported: the kernel calls {name.strip('_')}")
-    if _is_plain_c(call):
-        return Error(f"the function {name} is declared but never defined")
+    is_builtin = name in HANDLERS or library.has(name) or name.startswith("llvm.")
+    if _is_plain_c(call) or (call.statement.callee and not is_builtin):
+        symbol = call.statement.callee
+        return Error(f"the function {source_name(symbol)} is declared but never defined")
     return UnsupportedError(f"the builtin {name} is not supported for these arguments")

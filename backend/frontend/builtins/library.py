@@ -62,6 +62,11 @@ def _compile(file: _File, type: Type, width: int) -> str:
         raise InternalError(message, detail=error.detail) from None
 
 
+def has(name: str) -> bool:
+    """For any arguments."""
+    return name in _files_by_name()
+
+
 def find(overload: Overload) -> tuple[Module, str] | None:
     """The module that defines exactly this overload, and its symbol there."""
     type = overload.parameters[0].scalar if overload.parameters else None

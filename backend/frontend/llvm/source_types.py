@@ -13,6 +13,7 @@ from backend.frontend.llvm.syntax import Statement
 from backend.frontend.llvm.tokens import plain_name
 
 _POINTER = "DW_TAG_pointer_type"
+_ADDRESSES = (_POINTER, "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 _ARRAY = "DW_TAG_array_type"
 _KINDS = {"DW_ATE_float": "f", "DW_ATE_signed": "i", "DW_ATE_signed_char": "i"}
 _NUMPY_BITS = (8, 16, 32, 64)
@@ -32,11 +33,13 @@ def name_of(metadata: Metadata, node: str) -> str:
     base = name_of(metadata, fields["baseType"])
     if fields["tag"] == _ARRAY:
         return base + "".join(f"[{count}]" for count in _counts(metadata, fields))
-    return f"{base} *" if fields["tag"] == _POINTER else base
+    if fields["tag"] in _ADDRESSES:
+        return f"{base} {'*' if fields['tag'] == _POINTER else '&'}"
+    return base
 
 
 def is_pointer(metadata: Metadata, node: str) -> bool:
-    return _underlying(metadata, node).get("tag") == _POINTER
+    return _underlying(metadata, node).get("tag") in _ADDRESSES
 
 
 def size_of(metadata: Metadata, node: str) -> int:
@@ -56,7 +59,7 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
     fields = _underlying(metadata, node)
     name = name_of(metadata, node)
     bits = int(fields.get("size", 0))
-    if "encoding" in fields or fields.get("tag") == _POINTER:
+    if "encoding" in fields or fields.get("tag") in _ADDRESSES:
         if bits in _NUMPY_BITS and "dataSize" not in fields:
             yield Member(path, name, offset, _KINDS.get(fields.get("encoding", ""), "u"), bits // 8)
     elif fields.get("tag") == _ARRAY:
@@ -72,16 +75,16 @@ def members_of(metadata: Metadata, node: str, path: str = "", offset: int = 0) -
                 subscripts = "".join(f"[{index}]" for index in indexes)
                 yield from members_of(metadata, element, path + subscripts, offset + n * stride)
     else:
-        for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
+        for part in _parts(metadata, fields):
             label = f".{plain_name(part['name'])}" if "name" in part else ""
             start = offset + int(part.get("offset", 0)) // 8
-            yield from members_of(metadata, part.get("baseType", ""), path + label, start)
+            yield from members_of(metadata, part["baseType"], path + label, start)
 
 
 def required_bytes(metadata: Metadata, node: str) -> set[int]:
     """The bytes that are set in every value of the type, whichever member each union holds."""
     fields = _underlying(metadata, node)
-    if "encoding" in fields or fields.get("tag") == _POINTER:
+    if "encoding" in fields or fields.get("tag") in _ADDRESSES:
         return set(range(size_of(metadata, node)))
     if fields.get("tag") == _ARRAY:
         stride = size_of(metadata, fields["baseType"])
@@ -89,18 +92,25 @@ def required_bytes(metadata: Metadata, node: str) -> set[int]:
         count = math.prod(_counts(metadata, fields)) if inner else 0
         return {index * stride + byte for index in range(count) for byte in inner}
     members = []
-    for part in map(metadata.fields, metadata.items(fields.get("elements", ""))):
+    for part in _parts(metadata, fields):
         start = int(part.get("offset", 0)) // 8
-        inner = required_bytes(metadata, part.get("baseType", ""))
+        inner = required_bytes(metadata, part["baseType"])
         members.append({start + byte for byte in inner})
     combine = set.intersection if fields.get("tag") == "DW_TAG_union_type" else set.union
     return combine(*members) if members else set()
 
 
+def _parts(metadata: Metadata, struct: dict[str, str]) -> Iterator[dict[str, str]]:
+    """Those that take room in it. In C++ it also lists its functions and its static members."""
+    for part in map(metadata.fields, metadata.items(struct.get("elements", ""))):
+        if "baseType" in part and "DIFlagStaticMember" not in part.get("flags", ""):
+            yield part
+
+
 def _underlying(metadata: Metadata, node: str) -> dict[str, str]:
     """The fields of the type behind any typedefs, qualifiers and enums."""
     fields = metadata.fields(node)
-    while "baseType" in fields and fields.get("tag") not in (_POINTER, _ARRAY):
+    while "baseType" in fields and fields.get("tag") not in (*_ADDRESSES, _ARRAY):
         fields = metadata.fields(fields["baseType"])
     return fields
 
