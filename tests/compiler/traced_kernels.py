@@ -5,7 +5,9 @@ statement. At each instruction, all that the debugger shows for a work-item must
 state that the model logged for that work-item and line. The model must also give the kernel's
 results.
 
-    python -m tests.compiler.traced_kernels FIRST_SEED COUNT
+    python -m tests.compiler.traced_kernels FIRST_SEED COUNT [TARGET]
+
+With a target, every other kernel computes in `ulong`.
 """
 
 import random
@@ -16,6 +18,8 @@ from types import SimpleNamespace
 import numpy as np
 
 import gbetui
+from backend.isa.targets import find_target
+from backend.variables.notes import LOW_HALF
 
 ITEMS = 8
 _MAX_STOPS = 600
@@ -167,16 +171,20 @@ class Generator:
         self.emit("}", self.log())
 
 
-def arguments(seed):
+def arguments(seed, longs):
+    if longs:
+        numbers = np.random.default_rng(seed).integers(0, 1 << 64, 128, np.uint64)
+        return numbers, np.zeros(64, np.uint64), 3
     numbers = np.random.default_rng(seed).integers(0, 1000, 128, np.uint32)
     return numbers, np.zeros(64, np.uint32), 3
 
 
-def modelled(generator, seed):
+def modelled(generator, seed, longs):
     """By work-item and line, the states that the source passes through; and the results."""
     states = defaultdict(list)
-    code = compile("\n".join(generator.model), "model", "exec")
-    src, out, n = arguments(seed)
+    model = "\n".join(generator.model)
+    code = compile(model.replace("2**32", "2**64") if longs else model, "model", "exec")
+    src, out, n = arguments(seed, longs)
     names = {"src": src.tolist(), "out": out.tolist(), "n": n, "Parts": SimpleNamespace}
     for item in range(ITEMS):
         names["log"] = lambda line, state, item=item: states[item, line].append(state)
@@ -184,20 +192,21 @@ def modelled(generator, seed):
     return states, names["out"]
 
 
-def compare(seed, options="", stage="binary", spills=False, masks=False):
+def compare(seed, options="", stage="binary", spills=False, masks=False, longs=False, target="gen9"):
     """The counts of what was shown, and a line for each disagreement."""
     generator = Generator(seed, spills, masks)
-    states, results = modelled(generator, seed)
-    kernel = gbetui.compile(generator.source(), options, simd=16 if spills else 8)["k"]
-    session = kernel.debug(ITEMS, ITEMS, *arguments(seed), stage=stage)
+    states, results = modelled(generator, seed, longs)
+    source = generator.source().replace("uint", "ulong") if longs else generator.source()
+    simd = 16 if spills else min(find_target(target).simd_widths)
+    kernel = gbetui.compile(source, options, simd=simd, target=target)["k"]
+    session = kernel.debug(ITEMS, ITEMS, *arguments(seed, longs), stage=stage)
     counts = Counter()
     wrong = {}
     while session.position is not None and counts["stops"] < _MAX_STOPS:
         counts["stops"] += 1
         variables = session.variables()
-        parts = {
-            name: lanes.data.tolist() for each in variables for name, lanes in each.components()
-        }
+        whole = [each for each in variables if each.note != LOW_HALF]
+        parts = {name: lanes.data.tolist() for each in whole for name, lanes in each.components()}
         counts["spilled"] += sum(each.note == "spilled to scratch" for each in variables)
         mask = session.thread.mask
         line = session.line
@@ -221,12 +230,14 @@ def compare(seed, options="", stage="binary", spills=False, masks=False):
     return counts, [*wrong.values()]
 
 
-def main(first, count):
+def main(first, count, target=None):
     totals = Counter()
     for seed in range(first, first + count):
         options = "-cl-opt-disable" if seed % 5 == 0 else ""
         stage = "select" if seed % 7 == 0 else "binary"
-        counts, wrong = compare(seed, options, stage, spills=seed % 20 == 1, masks=seed >= _MASKING)
+        kind = {"spills": seed % 20 == 1, "masks": seed >= _MASKING}
+        kind |= {"target": target, "longs": seed % 2 == 0} if target else {}
+        counts, wrong = compare(seed, options, stage, **kind)
         totals += counts
         for line in wrong:
             print(f"seed {seed}: {line}", flush=True)
@@ -235,4 +246,4 @@ def main(first, count):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*map(int, sys.argv[1:3]), *sys.argv[3:]))

@@ -5,15 +5,18 @@ import sys
 import click
 
 from backend.diagnose.verdict import VerdictKind
+from backend.isa.targets import GEN9
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments, generate
 from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import variant
 from tests.diagnose.helpers import bisected
+from tests.target_options import target_option
 
 
-def verdict_on(seed, idioms=False, **settings):
-    settings = {"simd": (8, 16)[seed % 3 > 0], **variant(seed), **settings}
-    source = generate_idioms(seed) if idioms else generate(seed)
+def verdict_on(seed, idioms=False, target=GEN9, **settings):
+    simd = target.simd_widths[seed % 3 > 0]
+    settings = {"simd": simd, "target": target, **variant(seed), **settings}
+    source = (generate_idioms if idioms else generate)(seed, target.has_doubles)
     return bisected(source, (GLOBAL_SIZE, LOCAL_SIZE), *arguments(seed), **settings)
 
 
@@ -21,17 +24,23 @@ def verdict_on(seed, idioms=False, **settings):
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--count", default=150, help="How many kernels to bisect.")
 @click.option("--idioms", is_flag=True, help="Kernels made of what the optimisations look for.")
-def main(first, count, idioms):
+@target_option
+def main(first, count, idioms, targets):
+    shortfalls = [count - _count_clean(first, count, idioms, target) for target in targets]
+    sys.exit(any(shortfalls))
+
+
+def _count_clean(first, count, idioms, target):
     clean = 0
     for seed in range(first, first + count):
-        verdict = verdict_on(seed, idioms)
+        verdict = verdict_on(seed, idioms, target)
         clean += verdict.kind is VerdictKind.SAME
         if verdict.kind is not VerdictKind.SAME:
             print(
                 f"seed {seed}: {verdict.headline}: {verdict.details} {verdict.evidence}", flush=True
             )
-    print(f"{clean} of {count} kernels give the same result after every pass")
-    sys.exit(clean < count)
+    print(f"{target.name}: {clean} of {count} kernels give the same result after every pass")
+    return clean
 
 
 if __name__ == "__main__":

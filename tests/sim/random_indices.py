@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 import gbetui
+from backend.isa.targets import GEN9, find_target
 
 ITEMS = 32
 LENGTH = 16  # of every array
@@ -148,10 +149,10 @@ def arguments(generator):
     return [*buffers, np.zeros(512, np.int32), i, j, u, np.int32(generator.randint(1, 3))]
 
 
-def verdicts(seed, launches=8):
+def verdicts(seed, launches=8, target=GEN9):
     """For each launch, the lines with findings, and those whose index is out of bounds."""
     source, twin = sources(seed)
-    kernel = gbetui.compile(source, simd=(8, 16)[seed % 2])["k"]
+    kernel = gbetui.compile(source, simd=target.simd_widths[seed % 2], target=target.name)["k"]
     witness = gbetui.compile(twin)["k"]
     generator = random.Random(seed)
     for _ in range(launches):
@@ -162,10 +163,11 @@ def verdicts(seed, launches=8):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
+    target = find_target(sys.argv[3]) if sys.argv[3:] else GEN9
     launches = faulty = wrong = 0
     for seed in range(first, first + count):
-        for found, true in verdicts(seed):
+        for found, true in verdicts(seed, target=target):
             launches += 1
             faulty += bool(true)
             if bool(found) != bool(true):
