@@ -17,7 +17,7 @@ BUILTIN T rhadd(T x, T y) { return (x | y) - ((x ^ y) >> 1); }
 BUILTIN T mad_hi(T a, T b, T c) { return (word)mul_hi(a, b) + (word)c; }
 
 #if BITS == 32
-// Gen9 multiplies whole dwords, so there is nothing to gain from 24 bits.
+// The multiplier takes 16 bits at a time, so there is nothing to gain from 24.
 BUILTIN T mul24(T a, T b) { return (uint)a * (uint)b; }
 BUILTIN T mad24(T a, T b, T c) { return (uint)a * (uint)b + (uint)c; }
 #endif
