@@ -192,7 +192,9 @@ def modelled(generator, seed, longs):
     return states, names["out"]
 
 
-def compare(seed, options="", stage="binary", spills=False, masks=False, longs=False, target="gen9"):
+def compare(
+    seed, options="", stage="binary", spills=False, masks=False, longs=False, target="gen9"
+):
     """The counts of what was shown, and a line for each disagreement."""
     generator = Generator(seed, spills, masks)
     states, results = modelled(generator, seed, longs)
