@@ -24,7 +24,12 @@ from backend.frontend.clang import (
 )
 from backend.frontend.contraction import float_arithmetic, why_unfusable
 from backend.frontend.llvm.module import list_kernel
-from backend.frontend.optimise import define_private_vectors, keep_loops, with_less_unrolling
+from backend.frontend.optimise import (
+    define_compare_exchanges,
+    define_private_vectors,
+    keep_loops,
+    with_less_unrolling,
+)
 from backend.frontend.options import BuildOptions, for_file, parse_options
 from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
 from backend.frontend.signature import parameters_of
@@ -269,6 +274,7 @@ _workaround = partial(Pass, Level.GEN, is_shown=False)
 
 PASSES = (
     _llvm(define_private_vectors, is_optional=True),
+    _llvm(define_compare_exchanges, is_optional=True),
     _llvm(keep_loops, is_optional=True),
     _gbe(order_blocks),
     _gbe(simplify),
@@ -545,8 +551,9 @@ def _read_optimised(
 
 
 def _read_llvm(llvm: str, path: str, parsed: BuildOptions, options: CompileOptions) -> LlvmProgram:
-    if _is_due(define_private_vectors, parsed, options):
-        llvm = define_private_vectors(llvm)
+    for define in (define_private_vectors, define_compare_exchanges):
+        if _is_due(define, parsed, options):
+            llvm = define(llvm)
     return read_program(llvm, path, is_optimised=parsed.optimises, to_check=options.to_check)
 
 

@@ -28,7 +28,7 @@ FEATURES = (
     Feature("cl_khr_fp16"),
     Feature("cl_khr_fp64", works_on=_has_doubles),
     Feature("__opencl_c_fp64", "CL2.0", _has_doubles),
-    Feature("__opencl_c_int64", "CL2.0"),
+    Feature("__opencl_c_int64"),
     Feature("__opencl_c_generic_address_space", "CL2.0"),
     Feature("__opencl_c_program_scope_global_variables", "CL2.0"),
     # Atomics

@@ -1,4 +1,4 @@
-"""Our two passes on LLVM IR.
+"""Our passes on LLVM IR.
 
 `keep_loops` takes back the unrolling that only makes a kernel longer. LLVM counts a call of `sin`
 as one instruction, and it is a hundred. And a loop that may end early keeps a branch in each copy,
@@ -32,6 +32,23 @@ _STORE = """define internal spir_func void @{name}({vector} %vector, i64 %index,
   ret void
 }}"""
 
+_COMPARE_EXCHANGE = re.compile(
+    r"^declare .*@(?P<name>_Z\d+atomic_compare_exchange_\w+)\((?P<parameters>.*)\).*$", re.MULTILINE
+)
+# The second function is ours. It takes the expected value itself, and gives the old one.
+_EXCHANGE = """define internal spir_func i1 @{name}({parameters}) {{
+  %expected = load {bits}, {pointer} %p1, align 4
+  %old = call spir_func {bits} @{inner}({arguments})
+  %succeeded = icmp eq {bits} %old, %expected
+  br i1 %succeeded, label %done, label %failed
+failed:
+  store {bits} %old, {pointer} %p1, align 4
+  br label %done
+done:
+  ret i1 %succeeded
+}}
+declare spir_func {bits} @{inner}({types})"""
+
 _MOST_ROUNDS = 4  # of a loop that is still unrolled under the limit
 _MOST_EXITS = 8
 
@@ -59,6 +76,31 @@ def _defined(declaration: re.Match[str]) -> str:
     text = _LOAD if "vload" in name[1] else _STORE
     return text.format(
         name=name[1], vector=f"<{shape}>", row=f"[{shape}]", alignment=scalar.family.size
+    )
+
+
+def define_compare_exchanges(llvm: str) -> str:
+    """Lets the expected value of a C11 compare-exchange live in a register.
+
+    Needs clang's output, before inlining. Afterwards those builtins have bodies, which load and
+    store that variable themselves, so its address no longer escapes.
+    """
+    return _COMPARE_EXCHANGE.sub(_exchange, llvm) if "atomic_compare_exch" in llvm else llvm
+
+
+def _exchange(declaration: re.Match[str]) -> str:
+    name = declaration["name"]
+    types = [each.replace(" noundef", "") for each in declaration["parameters"].split(", ")]
+    parameters = [f"{type} %p{number}" for number, type in enumerate(types)]
+    bits = "i32" if types[2] in ("i32", "float") else "i64"
+    return _EXCHANGE.format(
+        name=name,
+        parameters=", ".join(parameters),
+        bits=bits,
+        pointer=types[1],
+        inner=f"_Z18__compare_exchangev.{name}",
+        arguments=", ".join([parameters[0], f"{bits} %expected", *parameters[2:]]),
+        types=", ".join([types[0], bits, *types[2:]]),
     )
 
 

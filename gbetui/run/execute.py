@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.images import Image
+from backend.base.errors import Error
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
 from gbetui.document.registers import accesses
@@ -21,6 +22,8 @@ from gbetui.run.result import Result
 def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     """With `options.hardware`, code that can hang the GPU is not sent unless it is forced."""
     code.executable  # noqa: B018 (code that cannot run is refused before a driver starts)
+    if options.hardware and launch.kernel and launch.kernel.program_data is not None:
+        raise Error("a device starts each run with fresh program-scope variables")
     if options.hardware:
         from gbetui.run.submit import run_on_device  # a plain run starts without the driver
 

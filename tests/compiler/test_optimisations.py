@@ -58,6 +58,8 @@ EXAMPLES = {
     "count_condition": "out[i] = i + (a[i] < b[i]);",
     "define_private_vectors": "int t[6] = {0}; vstore3(vload3(i, a), 1, t); "
     "out[i] = t[4] ^ vload2(1, t).y;",
+    "define_compare_exchanges": "int seen = a[i] & 1; "
+    "atomic_compare_exchange_strong((global atomic_int *)out + i, &seen, n); b[i] = seen;",
     "extract_byte": "out[i] = a[i] >> 8 & 255;",
     "fold_immediates": "out[i] = a[i] ^ 77;",
     "fold_modifiers": f"{FLOATS} f[i] = fabs(u - v) * v; out[i + 32] = a[i] & ~b[i];",
@@ -72,7 +74,12 @@ EXAMPLES = {
     "widening_multiply": "out[i] = mul_hi(a[i], b[i]);",
 }
 # An immediate stands in its instruction for all to see, and the others act on LLVM IR.
-LEAVE_NO_TRACE = {"fold_immediates", "define_private_vectors", "keep_loops"}
+LEAVE_NO_TRACE = {
+    "fold_immediates",
+    "define_private_vectors",
+    "define_compare_exchanges",
+    "keep_loops",
+}
 
 
 def source_of(body):
@@ -102,8 +109,9 @@ def test_every_optional_step_has_an_example():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_step_acts_and_says_so_unless_it_is_turned_off(name):
     source = source_of(EXAMPLES[name])
-    on = assert_agrees_with_pocl(source, (32, 16), *arguments())
-    off = assert_agrees_with_pocl(source, (32, 16), *arguments(), without=[name])
+    options = "-cl-std=CL3.0" * ("atomic_int" in source)
+    on = assert_agrees_with_pocl(source, (32, 16), *arguments(), options=options)
+    off = assert_agrees_with_pocl(source, (32, 16), *arguments(), options=options, without=[name])
     assert on.code != off.code
     assert name in LEAVE_NO_TRACE or name in explanation(on)
     assert name not in explanation(off)

@@ -69,7 +69,7 @@ def replay(captured, executable, sizes):
     strings = _host_strings(executable, encoded, code)
     dispatch = Dispatch(
         target,
-        threads=[_thread(captured, target, index) for index in range(captured.threads)],
+        threads=[_thread(captured, target, index, entry) for index in range(captured.threads)],
         range=Range(3, captured.group_count, (captured.items, 1, 1), (0, 0, 0), captured.simd),
         memories=[*space.regions, *dict.fromkeys(bound.values())],
         surfaces={index: Surface(memory.array, memory) for index, memory in bound.items()},
@@ -77,7 +77,6 @@ def replay(captured, executable, sizes):
         scratch_memory=captured.scratch_memory,
         printf_buffer=printf and space.part("printf", printf, PRINTF_BUFFER_BYTES),
         segment_addresses=strings,
-        entry=entry,
     )
     segments = {segment: executable.segments[segment] for segment in strings}
     outcome = run_dispatch(
@@ -93,7 +92,7 @@ def replay(captured, executable, sizes):
     return Replay(outcome, buffers)
 
 
-def _thread(captured, target, index):
+def _thread(captured, target, index, entry):
     header = garbage(target.grf_bytes)
     dwords = np.frombuffer(header, np.uint32)
     dwords[target.barrier_id_dword] = GARBAGE & target.barrier_id_mask
@@ -107,7 +106,7 @@ def _thread(captured, target, index):
     else:
         slot = _slots(captured.thread_slots)[index]
         dwords[target.thread_slot_dword] = slot * captured.scratch_memory | slot
-    return Thread(bytes(header) + captured.payload(index), captured.mask(index), place)
+    return Thread(bytes(header) + captured.payload(index), captured.mask(index), place, entry)
 
 
 def _slots(count):

@@ -5,6 +5,8 @@ import pytest
 
 import gbetui
 from tests.compiler.helpers import checked_kernel
+from tests.compiler.random_kernels import trial
+from tests.compiler.random_kernels.generic import generate_generic
 from tests.language.agreeing import CL2, CL3, assert_agree, assert_gives, on_each_target
 
 N = 40
@@ -73,7 +75,7 @@ CASES = {
 }
 
 
-def _arguments():
+def arguments():
     return [KINDS, np.zeros(4 * N, np.int32), np.zeros(N, np.int32)]
 
 
@@ -83,7 +85,7 @@ def test_a_pointer_into_any_space(case, target, tmp_path):
     body, wanted = CASES[case]
     witnesses = () if "casts" in case else ("ocloc",)  # which takes a private pointer for global
     source = f"{OPENING}{body}\n}}"
-    assert_agree(source, SIZES, _arguments(), [wanted], target, tmp_path, witnesses=witnesses)
+    assert_agree(source, SIZES, arguments(), [wanted], target, tmp_path, witnesses=witnesses)
 
 
 @pytest.mark.parametrize("options", [CL3, f"{CL2} -cl-opt-disable"])
@@ -94,7 +96,12 @@ def test_a_choice_between_global_and_private(options):
         out[i] = 1000 * p[1] + before;
     }"""
     wanted = np.choose(KINDS, [3000 + IDS, 9003, 9000 + IDS])
-    assert_gives(checked_kernel(source, options), SIZES, _arguments(), [wanted], check=True)
+    assert_gives(checked_kernel(source, options), SIZES, arguments(), [wanted], check=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_kernel_agrees_with_pocl(seed):
+    assert trial.problem(generate_generic(seed), seed, widths=(16,)) is None
 
 
 def test_a_traced_pointer_costs_nothing():
@@ -118,5 +125,5 @@ def test_a_kernel_without_local_pointers_does_not_test_for_them():
 def test_a_stray_access_names_its_array(kind, name):
     kernel = checked_kernel(f"{OPENING}out[i] = p[-400];\n}}", CL2)
     kinds = np.full(N, kind, np.int32)
-    (finding,) = kernel.run(*SIZES, kinds, *_arguments()[1:], check=True).findings
+    (finding,) = kernel.run(*SIZES, kinds, *arguments()[1:], check=True).findings
     assert finding.rule == "out-of-bounds" and f"read of {name}[" in finding.message

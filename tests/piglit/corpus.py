@@ -60,8 +60,6 @@ def exclusion(program):
     config = program.config
     if "device_regex" in config:
         return "is for another vendor's GPUs"
-    if int(config.get("clc_version_min", 10)) > 12:
-        return "needs OpenCL C 2.0"
     if config.get("need_image_support") == "true":
         return "uses images"
     for settings in program.settings():

@@ -49,6 +49,8 @@ class Program:
         self.config = dict(config)
         self.source_path = path.with_name(self.config.get("program_source_file", path.name))
         self.options = self.config.get("build_options", "").split()
+        if int(self.config.get("clc_version_min", 10)) >= 20:
+            self.options.append("-cl-std=CL2.0")
 
     def __repr__(self):
         return self.name

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from tests.compiler.random_kernels.generator import generate
+from tests.compiler.random_kernels.generic import generate_generic
 from tests.compiler.random_kernels.idioms import generate_idioms
 from tests.compiler.random_kernels.trial import NoWitness, problem, shrink
 from tests.target_options import require_width, target_option
@@ -20,14 +21,15 @@ from tests.target_options import require_width, target_option
 @click.option("--count", default=2000, help="How many kernels to judge on each target.")
 @click.option("--shrink-into", type=Path, help="A folder for the failures, each made small.")
 @click.option("--idioms", is_flag=True, help="Kernels made of what the optimisations look for.")
-def main(targets, simd, first, count, shrink_into, idioms):
+@click.option("--generic", is_flag=True, help="Kernels with generic pointers into every space.")
+def main(targets, simd, first, count, shrink_into, generic, idioms):
     """A broken rule or a hazard fails a kernel too. A target without doubles gets none.
 
     POCL_RESULTS may name a folder in which to keep PoCL's results.
     """
     require_width(targets, simd)
     widths = simd and (simd,)
-    make = generate_idioms if idioms else generate
+    make = generate_generic if generic else generate_idioms if idioms else generate
     judged, failed, unjudged = Counter(), Counter(), Counter()
     for seed in itertools.count(first):
         due = [target for target in targets if judged[target] < count]

@@ -43,12 +43,13 @@ def generate(seed, doubles=True):
 class Generator(Expressions):
     sizes = (3, 6, 6, 10, 10, 16, 40, 120)  # scalars; the last two are high pressure
 
+    def opening(self):
+        typedefs = (f"typedef {t} __attribute__((may_alias)) any_{t};" for t in self.scalars)
+        return _OPENING.format(typedefs=" ".join(typedefs), slice=SLICE_BYTES)
+
     def kernel(self):
         r = self.random
-        typedefs = " ".join(
-            f"typedef {t} __attribute__((may_alias)) any_{t};" for t in self.scalars
-        )
-        self.lines = [_OPENING.format(typedefs=typedefs, slice=SLICE_BYTES)]
+        self.lines = [self.opening()]
         self.labels = 0
         scalars = r.choice(self.sizes)
         while sum(type.width for type in self.variables.values()) < scalars:

@@ -22,6 +22,7 @@ from backend.sim.run import simulate
 from tests.compiler.helpers import checked_kernel, copied
 from tests.compiler.pocl import require_pocl, run_on_pocl
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
+from tests.compiler.random_kernels.generic import FEATURE
 
 NAME = "random_kernel"
 POCL_CPU_SECONDS = 10
@@ -32,12 +33,12 @@ _RIGHT_ABS = """#undef abs
 """
 
 
-def variant(seed):
+def variant(seed, source=""):
     """Most kernels are built the default way; some take the other roads."""
     random = Random(seed)
     return {
         "without": [name for name in optional_passes() if seed % 8 == 6 and random.random() < 0.5],
-        "options": "-cl-opt-disable" * (seed % 8 == 3),
+        "options": "-cl-opt-disable" * (seed % 8 == 3) + " -cl-std=CL3.0" * (FEATURE in source),
         "addressing": ("auto", "a64")[seed % 8 == 5],
     }
 
@@ -104,7 +105,7 @@ def problem(source, seed, target=GEN9, widths=None):
     for simd in widths or sorted(target.compiled_widths):
         values = copied(arguments(seed))
         try:
-            kernel = checked_kernel(source, target=target.name, simd=simd, **variant(seed))
+            kernel = checked_kernel(source, target=target.name, simd=simd, **variant(seed, source))
             result = kernel.run(GLOBAL_SIZE, LOCAL_SIZE, *values, step_limit=10**7)
         except (gbetui.Error, AssertionError) as error:
             return f"SIMD{simd}: {type(error).__name__}: {error}"
