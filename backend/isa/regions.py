@@ -113,3 +113,12 @@ def strided_region(type: Type, stride: int, exec_size: int, target: Target) -> R
 def execution_size(instruction: Instruction) -> int:
     """The bytes of the execution type: the widest source, with bytes counted as words."""
     return max([2, *(source.type.size for source in instruction.sources)])
+
+
+def is_raw_byte_move(instruction: Instruction) -> bool:
+    """It copies bytes as they are, and so may write them side by side."""
+    if instruction.opcode is not Opcode.MOV or instruction.saturate:
+        return False
+    if any(isinstance(each, Source) and each.is_modified for each in instruction.sources):
+        return False
+    return all(operand.type.size == 1 for _, operand in instruction.operands())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from backend.abi.interface import AddressPart
+from backend.base.errors import InternalError
 from backend.base.provenance import derive
 from backend.isa.executable import Executable
 from backend.isa.instruction import Instruction, Label
@@ -16,12 +17,14 @@ from backend.isa.operands import (
     VirtualRegister,
     ternary_region,
 )
-from backend.isa.regions import execution_size, extent, lane_offsets
+from backend.isa.printer import format_instruction
+from backend.isa.regions import execution_size, extent, is_raw_byte_move, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 from backend.select.slices import RegisterSlice, Temporaries
 
 _INTEGER_DIVISION = (MathFunction.IQOT, MathFunction.IREM)
+_MAX_REWRITES = 12  # of one instruction, each of the result of the last
 _NARROW_LANES = 8  # nothing that patterns make is too wide at this size
 
 
@@ -35,28 +38,38 @@ def legalize_regions(selected: Executable, new: Temporaries) -> Executable:
 
     Needs selected code. Afterwards it breaks no rule, wherever its registers are placed.
     """
-    target = selected.target
     repair = _repair_for(new)
     legal: list[Instruction | Label] = []
-    pending = list(reversed(selected.code))
-    while pending:
-        item = pending.pop()
+
+    def add(instruction: Instruction, depth: int) -> None:
+        if depth > _MAX_REWRITES:
+            message = f"no legal form was found for {format_instruction(instruction)}"
+            raise InternalError(message, instruction.origin.location)
+        parts = _rewritten(instruction, new)
+        if parts is None:
+            legal.extend(repair(_with_usual_stride(instruction)))
+        for part in parts or ():
+            add(part, depth + 1)
+
+    for item in selected.code:
         if isinstance(item, Label) or item.opcode.form not in (Form.BASIC, Form.TERNARY):
             legal.append(item)
-        elif item.opcode is Opcode.MUL and item.dst and item.dst.type.size == 1:
-            pending += reversed(_widen_byte_product(item, new))
-        elif _moves_missing_qwords(item, target):
-            pending += (_dword_move(item, 1), _dword_move(item, 0))
-        elif _has_crowded_destination(item):
-            pending += reversed(_through_strided_temporary(item, new))
-        elif stride := _stride_for_one_channel(item):
-            assert item.dst is not None
-            legal += repair(replace(item, dst=replace(item.dst, stride=stride)))
-        elif reason := _why_too_wide(item, target):
-            pending += (_half(item, 1, reason), _half(item, 0, reason))
         else:
-            legal += repair(item)
+            add(item, 0)
     return replace(selected, code=tuple(legal))
+
+
+def _rewritten(instruction: Instruction, new: Temporaries) -> list[Instruction] | None:
+    """One step towards legal code, or None if none is due."""
+    if instruction.opcode is Opcode.MUL and instruction.dst and instruction.dst.type.size == 1:
+        return _widen_byte_product(instruction, new)
+    if _moves_missing_qwords(instruction, new.target):
+        return [_dword_move(instruction, which) for which in (0, 1)]
+    if _has_crowded_destination(instruction):
+        return _through_strided_temporary(instruction, new)
+    if reason := _why_too_wide(instruction, new.target):
+        return [_half(instruction, which, reason) for which in (0, 1)]
+    return None
 
 
 def _repair_for(new: Temporaries) -> Callable[[Instruction], list[Instruction]]:
@@ -142,18 +155,22 @@ def _has_crowded_destination(instruction: Instruction) -> bool:
     size = execution_size(instruction)
     if dst is None or not isinstance(dst.register, VirtualRegister) or dst.type.size >= size:
         return False
+    if is_raw_byte_move(instruction):
+        return False
     if instruction.exec_size > 1:
         return dst.stride * dst.type.size < size
     return size > 2 and (dst.register.alignment | dst.subregister * dst.type.size) % size > 0
 
 
-def _stride_for_one_channel(instruction: Instruction) -> int | None:
+def _with_usual_stride(instruction: Instruction) -> Instruction:
     """One lane never steps, yet Intel's compiler gives it the stride that several would need."""
     dst = instruction.dst
     if instruction.exec_size > 1 or dst is None or not isinstance(dst.register, VirtualRegister):
-        return None
+        return instruction
     stride = execution_size(instruction) // dst.type.size
-    return stride if stride > dst.stride else None
+    if stride <= dst.stride:
+        return instruction
+    return replace(instruction, dst=replace(dst, stride=stride))
 
 
 def _through_strided_temporary(instruction: Instruction, new: Temporaries) -> list[Instruction]:

@@ -6,7 +6,13 @@ from backend.base.wording import counted, one_of
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Region, Register
 from backend.isa.printer import format_operand
-from backend.isa.regions import DST_STRIDES, HORIZONTAL_STRIDES, VERTICAL_STRIDES, WIDTHS
+from backend.isa.regions import (
+    DST_STRIDES,
+    HORIZONTAL_STRIDES,
+    VERTICAL_STRIDES,
+    WIDTHS,
+    is_raw_byte_move,
+)
 from backend.isa.rules.analysis import AnyAccess, InstructionInfo, OperandAccess
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.in_place import (
@@ -247,16 +253,8 @@ def grf_bounds(info: InstructionInfo) -> Faults:
 DESTINATIONS = RuleFamily("Destinations")
 
 
-def _is_raw_byte_move(info: InstructionInfo) -> bool:
-    instruction = info.instruction
-    if instruction.opcode is not Opcode.MOV or instruction.saturate:
-        return False
-    modified = any(source.operand.is_modified for source in info.sources)
-    return not modified and all(type.size == 1 for type in info.types.values())
-
-
 def _may_pack_bytes(info: InstructionInfo) -> bool:
-    return _is_raw_byte_move(info) or info.types["dst"] is Type.BF8
+    return is_raw_byte_move(info.instruction) or info.types["dst"] is Type.BF8
 
 
 def _narrowing_dst(info: InstructionInfo) -> OperandAccess[Destination] | None:
@@ -265,7 +263,7 @@ def _narrowing_dst(info: InstructionInfo) -> OperandAccess[Destination] | None:
     if dst is None or info.exec_size == 1 or dst.type.size >= info.execution_size:
         return None
     may_pack = info.is_mixed_float or dst.type in (Type.BF, Type.BF8)
-    return None if may_pack or _is_raw_byte_move(info) else dst
+    return None if may_pack or is_raw_byte_move(info.instruction) else dst
 
 
 def _narrowing(info: InstructionInfo, dst: OperandAccess[Destination]) -> str:
