@@ -31,6 +31,10 @@ FEATURES = (
     Feature("__opencl_c_int64"),
     Feature("__opencl_c_generic_address_space", "CL2.0"),
     Feature("__opencl_c_program_scope_global_variables", "CL2.0"),
+    Feature("cl_khr_extended_bit_ops"),
+    Feature("cl_khr_integer_dot_product"),
+    Feature("__opencl_c_integer_dot_product_input_4x8bit"),
+    Feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
     # Atomics
     Feature("cl_khr_global_int32_base_atomics"),
     Feature("cl_khr_global_int32_extended_atomics"),

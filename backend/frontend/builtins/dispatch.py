@@ -10,6 +10,7 @@ from backend.frontend.builtins.c11_atomics import C11_ATOMICS
 from backend.frontend.builtins.call import Call
 from backend.frontend.builtins.choices import CHOICES
 from backend.frontend.builtins.conversions import CONVERSIONS
+from backend.frontend.builtins.dot_products import DOT_PRODUCTS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
 from backend.frontend.builtins.generic import CASTS, GENERIC
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
@@ -34,6 +35,7 @@ HANDLERS = {
     **C11_ATOMICS,
     **GENERIC,
     **CHOICES,
+    **DOT_PRODUCTS,
     **CONVERSIONS,
     **PRINTF,
     **INTEGER_INTRINSICS,
