@@ -24,6 +24,14 @@ OPENCL = glossary(
         "get_group_id": "The work-group's index. It arrives in r0, and is equal in all lanes.",
         "get_global_size": "The number of work-items in that dimension.",
         "get_local_size": "The number of a work-group's work-items in that dimension.",
+        "get_enqueued_local_size": "The size of a full work-group. The last one may be shorter.",
+        "generic __generic": "A pointer that may point to global, local or private memory. Where "
+        "that is not known, an access tests for local memory and branches.",
+        "memory_order_relaxed": "The operation is atomic, and orders no other access.",
+        "memory_order_release": "Earlier accesses come before those of whoever acquires this "
+        "atomic. On Gen it is a fence before the message.",
+        "memory_order_acquire": "Later accesses come after those of whoever released this atomic. "
+        "On Gen it is a fence after the message.",
         "get_num_groups": "The number of work-groups in that dimension.",
         "get_global_offset": "The global id of the first work-item in that dimension.",
         "get_sub_group_local_id": "The work-item's lane within its thread.",
