@@ -264,7 +264,8 @@ def compact(executable: Executable) -> Executable:
 
     Needs allocated code. Afterwards every bit is decided, and `encode` only writes them out.
     """
-    return replace(executable, code=encoder.compact(executable.code, executable.target))
+    entry = executable.interface.skip_offset if executable.interface else 0  # it may not move
+    return replace(executable, code=encoder.compact(executable.code, executable.target, entry))
 
 
 _llvm = partial(Pass, Level.LLVM, is_shown=False)

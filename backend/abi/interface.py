@@ -19,6 +19,8 @@ SAFE_ENVIRONMENT: Environment = (
 # A kernel that asks for nothing says so, since one that is silent gets the safe environment.
 PLAIN_ENVIRONMENT: Environment = (("disable_mid_thread_preemption", "false"),)
 
+CROSS_THREAD_UNIT = 32  # the driver rounds that data up to a multiple of this
+
 ATOMIC_UNDER_LOCK = "atomic"  # the builtin that plain accesses belong to when they act as one
 
 # In a build for checks, the top bits of a pointer say which variable it was derived from.
@@ -200,3 +202,8 @@ class KernelInterface:
     variables: tuple[StoredVariable, ...] = field(default=(), compare=False)
     printf_calls: tuple[PrintfCall, ...] = field(default=(), compare=False)
     tags_pointers: bool = field(default=False, compare=False)
+
+    @property
+    def cross_thread_bytes(self) -> int:
+        end = max((each.offset + each.size for each in self.payload), default=0)
+        return end + -end % CROSS_THREAD_UNIT

@@ -19,6 +19,7 @@ from backend.pipeline import Substitutes
 from backend.select.dag import Node
 from backend.select.patterns import arithmetic, memory
 from backend.select.selector import Selector
+from backend.select.sends import Transfer, emit_send
 
 
 class KnownFault(NamedTuple):
@@ -32,16 +33,17 @@ def send_with_scalar_dst(s: Selector, node: Node) -> str | None:
     i = node.instruction
     if i.opcode is not ir.Opcode.LOAD or s.lanes > 1 or i.type.family >= Family.DWORD:
         return memory.send(s, node)
-    transfer = memory.Transfer(s, node)
+    transfer = Transfer(s, node)
+    (part,) = transfer.parts
     type = integer_type(i.address.family.size, signed=False)
-    address = transfer.payloads[0]
+    address = part.payloads[0]
     spread = s.new.shaped(type.size, s.simd)
     s.emit(Opcode.MOV, spread.destination(type), address.source(type, 1), exec_size=s.simd)
     (temporary,) = s.new.blocks(1, type.size, 1)
     piled = replace(temporary.destination(type), stride=0)
     reason = "the fault scalar-dst: the load is uniform, so this temporary got a scalar's stride"
     s.emit(Opcode.MOV, piled, spread.source(type, s.simd), exec_size=s.simd, reason=reason)
-    memory.emit_send(s, transfer.message, transfer.response, temporary)
+    emit_send(s, transfer.message, part.response, temporary)
     transfer.deliver()
     return None
 
@@ -68,8 +70,8 @@ def send_with_wrong_temporary(s: Selector, node: Node) -> None:
     if len(i.dsts) != 2:
         memory.send_for_each_buffer(s, node)
         return
-    transfer = memory.Transfer(s, node)
-    addresses = replace(transfer.payloads[0], pitch=Type.UW.size)
+    transfer = Transfer(s, node)
+    addresses = replace(transfer.parts[0].payloads[0], pitch=Type.UW.size)
     memory.emit_buffer_loop(s, node, transfer, lowest=addresses)
 
 

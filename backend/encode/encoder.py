@@ -110,8 +110,8 @@ def encode_each(code: Code, target: Target) -> list[bytes | EncodingError]:
     return [packed.get(n) or encode_one(n, each) for n, each in enumerate(instructions_of(code))]
 
 
-def compact(code: Code, target: Target) -> Code:
-    """Adds Option.COMPACTED wherever a form of 8 bytes exists.
+def compact(code: Code, target: Target, start: int = 0) -> Code:
+    """Adds Option.COMPACTED wherever a form of 8 bytes exists, from byte `start` on.
 
     Code that jumps by a number of bytes is left as it is, since its targets would move.
     """
@@ -125,7 +125,9 @@ def compact(code: Code, target: Target) -> Code:
         if isinstance(item, Instruction):
             position = next(positions)
             is_settled = Option.COMPACTED in item.options or _is_relocated(item)
-            if not is_settled and (piece := encoding.shortest_bytes(item)):
+            if start > 0:
+                start -= words.size_of(item)
+            elif not is_settled and (piece := encoding.shortest_bytes(item)):
                 pieces[position] = piece
                 if len(piece) == COMPACT_BYTES:
                     item = replace(item, options=item.options | {Option.COMPACTED})

@@ -181,7 +181,8 @@ def _lines(entry: _Entry) -> Iterator[str]:
 def _kernel(interface: KernelInterface, target: Target) -> _Entry:
     group_size = interface.required_group_size
     order = interface.walk_order
-    local_ids = {"arg_type": "local_id", "offset": 0, "size": target.local_id_bytes(interface.simd)}
+    id_bytes = target.local_id_bytes(interface.simd) // 3 * target.local_id_count(interface)
+    local_ids = {"arg_type": "local_id", "offset": 0, "size": id_bytes}
     return {
         "name": f"'{interface.name}'",
         "user_attributes": {"intel_reqd_workgroup_walk_order": str([*order])} if order else None,
@@ -190,6 +191,8 @@ def _kernel(interface: KernelInterface, target: Target) -> _Entry:
             "grf_count": target.grf_count,
             "slm_size": interface.local_memory or None,
             "barrier_count": 1 if interface.has_barrier else None,
+            "inline_data_payload_size": interface.inline_data or None,
+            "offset_to_skip_per_thread_data_load": interface.skip_offset or None,
             "required_work_group_size": str(list(group_size)) if group_size else None,
             **{key: _as_yaml(value) for key, value in interface.environment},
         },

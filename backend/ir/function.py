@@ -41,6 +41,7 @@ class ThreadInput(StrEnum):
 
     LOCAL_ID = "local_id"
     GROUP_ID = "group_id"
+    THREAD_INDEX = "thread_index"  # within the group; the high bits hold something else
     THREAD_SLOT = "thread_slot"
 
 

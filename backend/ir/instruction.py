@@ -51,6 +51,7 @@ class Access:
 class Sync(Flag):
     BARRIER = auto()
     GLOBAL_FENCE = auto()
+    LOCAL_FENCE = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -46,6 +46,7 @@ _DTYPES: dict[str, str | None] = {dtype: dtype for dtype, _ in SCALAR_TYPES.valu
 _INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[ParameterKind, ...]]] = {
     ThreadInput.LOCAL_ID: (Family.WORD, 3, ()),
     ThreadInput.GROUP_ID: (Family.DWORD, 3, ()),
+    ThreadInput.THREAD_INDEX: (Family.DWORD, 1, ()),
     ThreadInput.THREAD_SLOT: (Family.DWORD, 1, ()),
     PayloadKind.GLOBAL_OFFSET: (Family.DWORD, 3, ()),
     PayloadKind.GLOBAL_SIZE: (Family.DWORD, 3, ()),

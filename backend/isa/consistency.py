@@ -25,8 +25,8 @@ MAX_PARAMETERS = 2048
 MAX_PRIVATE_MEMORY = 16 << 20
 _MAX_VALUE_BYTES = 64 << 10
 _MAX_POINTEE_BYTES = 1 << 31
-_INLINE_DATA_BYTES = 32
-_SKIP_ALIGNMENT = 64  # that of any kernel's start
+INLINE_DATA_BYTES = 32
+SKIP_ALIGNMENT = 64  # that of any kernel's start
 
 _NAME = re.compile(r"[\w.$]{1,1024}")
 _SCALAR_SIZES = dict(SCALAR_TYPES.values())
@@ -96,10 +96,10 @@ def _start_problems(interface: KernelInterface, target: Target) -> Iterator[str]
         yield "a walk order has each of 0, 1 and 2 once"
     if interface.local_id_count not in (1, 2, 3):
         yield f"local ids have 1 to 3 dimensions, not {interface.local_id_count}"
-    if interface.inline_data not in (0, _INLINE_DATA_BYTES):
-        yield f"inline data has {_INLINE_DATA_BYTES} bytes, not {interface.inline_data}"
-    if interface.skip_offset < 0 or interface.skip_offset % _SKIP_ALIGNMENT:
-        yield f"the skip offset is a multiple of {_SKIP_ALIGNMENT}, not {interface.skip_offset}"
+    if interface.inline_data not in (0, INLINE_DATA_BYTES):
+        yield f"inline data has {INLINE_DATA_BYTES} bytes, not {interface.inline_data}"
+    if interface.skip_offset < 0 or interface.skip_offset % SKIP_ALIGNMENT:
+        yield f"the skip offset is a multiple of {SKIP_ALIGNMENT}, not {interface.skip_offset}"
     is_loaded = interface.inline_data or interface.skip_offset or interface.local_id_count != 3
     if is_loaded and not target.loads_own_payload:
         yield f"{target.name} has no inline data and no skip offset, and sends all three local ids"

@@ -210,6 +210,16 @@ class DataPort:
             yield bits, f"{counted(length, 'register')} sent from src1"
 
 
+def in_one_payload(descriptors: Descriptors) -> Descriptors:
+    """For a send whose data follows its addresses in src0, as on Gen8."""
+    extended = descriptors.extended
+    main = descriptors.main
+    assert isinstance(extended, int)
+    if isinstance(main, int):
+        main += PAYLOAD_LENGTH.place(SECOND_PAYLOAD_LENGTH.read(extended))
+    return descriptors.family.decode(extended & ~SECOND_PAYLOAD_LENGTH.mask, main)
+
+
 def _log2(value: int) -> int:
     return value.bit_length() - 1
 
@@ -238,7 +248,7 @@ def _control_bits(message: Message, grf_bytes: int) -> int:
             position = message.scratch_offset // grf_bytes
             return dword_lanes | _log2(size // grf_bytes) << 12 | position
         case Layout.CONTROL:
-            return _FIXED_DESCRIPTORS.get(kind, message.replies << 13)
+            return _FIXED_DESCRIPTORS.get(kind, message.replies << 13 | message.flushes << 8)
     raise ValueError(f"the data ports have no {kind.title}")
 
 
@@ -315,7 +325,7 @@ def _meaning(
             offset = bits(11, 0) * grf_bytes
             return Message(kind, element_size=size, scratch_offset=offset)
         case Layout.CONTROL if kind is Kind.FENCE:
-            return Message(kind, surface, replies=bool(bits(13, 13)))
+            return Message(kind, surface, replies=bool(bits(13, 13)), flushes=bool(bits(8, 8)))
         case Layout.CONTROL if kind is Kind.END_OF_THREAD or bits(2, 0) == _FIXED_DESCRIPTORS[kind]:
             return Message(kind)
     return None

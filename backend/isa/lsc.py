@@ -21,7 +21,8 @@ from backend.isa.messages import (
     SendFields,
     SharedFunction,
 )
-from backend.isa.operands import Source
+from backend.isa.operands import Register, RegisterFile, Source
+from backend.isa.types import Type
 
 OPERATION = Bits(5, 0)
 ADDRESS_SIZE = Bits(8, 7)
@@ -39,6 +40,8 @@ HELD_OFFSET_HIGH = Bits(31, 19)  # these two lie in `SendFields.offset`
 HELD_OFFSET_LOW = Bits(15, 12)
 
 _HELD_OFFSET_BITS = 17
+HELD_OFFSET_REACH = 1 << _HELD_OFFSET_BITS - 1  # to either side
+HELD_SURFACE = Source(Register(RegisterFile.ADDRESS), Type.UD, 2)  # where Xe2's code keeps it
 
 _UNITS = (SharedFunction.UGM, SharedFunction.UGML, SharedFunction.SLM)
 
@@ -105,9 +108,12 @@ _ADDRESS_TYPE_NAMES = {
 }
 _HELD_SURFACES = {_BINDLESS: BINDLESS_INDEX, _SURFACE_STATE: SCRATCH_INDEX}
 _SCOPES = ("the work-group", "the slice", "the tile", "the GPU", "all GPUs", "the system")
-_FLUSHES = ("no flush", "evict", "invalidate", "discard", "clean", "flush L3")
+_FLUSHES = ("no flush", "evict", "invalidate", "discard", "clean", "flush L3", "no flush")
 _GROUP_SCOPE = 0
 _GPU_SCOPE = 3
+_EVICT = 1
+_INVALIDATE = 2
+_NO_FLUSH_AT_SCOPE = 6  # with plain "no flush", the hardware narrows the scope
 
 # By layout, whether it reads, and whether its addresses have 64 bits.
 _KINDS = {
@@ -150,8 +156,7 @@ class LoadStoreCache:
         is_local = message.surface == LOCAL_MEMORY_INDEX and not kind.is_a64
         unit = SharedFunction.SLM if is_local else SharedFunction.UGM
         if kind is Kind.FENCE:
-            scope = FENCE_SCOPE.place(_GROUP_SCOPE if is_local else _GPU_SCOPE)
-            main = OPERATION.place(_FENCE) | ADDRESS_SIZE.place(_A32) | scope
+            main = OPERATION.place(_FENCE) | ADDRESS_SIZE.place(_A32) | _fence_bits(message)
             return self._sized(self.decode(0, main, SendFields(unit, 0)), 1, 1)
         if not kind.is_lsc:
             made = self.ports.encode(message)
@@ -165,7 +170,11 @@ class LoadStoreCache:
         blocks = message.operation.operand_count if message.operation else int(kind.writes)
         address_type, extended = _surface_bits(message)
         main = _access_bits(message) | ADDRESS_TYPE.place(address_type)
-        made = self.decode(extended, main, SendFields(unit, data * blocks))
+        fields = SendFields(unit, data * blocks)
+        if address_type in _HELD_SURFACES and not self.has_ports:
+            made = self.decode(HELD_SURFACE, main, fields._replace(offset=_held_offset(message)))
+        else:
+            made = self.decode(extended, main, fields)
         return self._sized(made, addresses, data if kind.reads or message.replies else 0)
 
     def _sized(self, descriptors: Descriptors, sent: int, returned: int) -> Descriptors:
@@ -232,6 +241,12 @@ def with_data_ports(grf_bytes: int) -> LoadStoreCache:
 
 def without_data_ports(grf_bytes: int) -> LoadStoreCache:
     return LoadStoreCache(DataPort(grf_bytes, names_unit=True), has_ports=False)
+
+
+def displacements(is_flat: bool) -> range:
+    """Those that Xe2's extended descriptor holds. They count whole dwords."""
+    reach = 1 << (FLAT_OFFSET if is_flat else BOUND_OFFSET).mask.bit_count() - 1
+    return range(-reach, reach, 4)
 
 
 def contradictions(unit: SharedFunction, main: int) -> Iterator[str]:
@@ -319,6 +334,18 @@ def _access_bits(message: Message) -> int:
     return OPERATION.place(operation) | address_size | data_size | shape
 
 
+def _fence_bits(fence: Message) -> int:
+    if fence.surface == LOCAL_MEMORY_INDEX:
+        return FENCE_SCOPE.place(_GROUP_SCOPE)
+    flush = _EVICT if fence.flushes else _NO_FLUSH_AT_SCOPE
+    return FENCE_SCOPE.place(_GPU_SCOPE) | FENCE_FLUSH.place(flush)
+
+
+def _held_offset(message: Message) -> int:
+    high, low = divmod(message.displacement % (1 << _HELD_OFFSET_BITS), 16)
+    return HELD_OFFSET_HIGH.place(high) | HELD_OFFSET_LOW.place(low)
+
+
 def _surface_bits(message: Message) -> tuple[int, int]:
     """The address type, and the extended descriptor. That of a held surface belongs in a0."""
     if message.kind.is_a64 or message.surface == LOCAL_MEMORY_INDEX:
@@ -357,7 +384,8 @@ def _meaning(
     lengths = descriptors.lengths
     if OPERATION.read(main) == _FENCE:
         surface = LOCAL_MEMORY_INDEX if unit is SharedFunction.SLM else 0
-        return Message(Kind.FENCE, surface, replies=lengths["dst"] > 0)
+        flushes = FENCE_FLUSH.read(main) in (_EVICT, _INVALIDATE)
+        return Message(Kind.FENCE, surface, replies=lengths["dst"] > 0, flushes=flushes)
     message = _access(main, lengths["src0"] * family.ports.grf_bytes)
     place = _place(family, descriptors, main)
     if message is None or place is None:

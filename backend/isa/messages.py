@@ -148,6 +148,7 @@ class Message:
     displacement: int = 0  # is added to each address
     is_atomic_load: bool = False
     is_bytewise: bool = False  # an element of 8 bytes that needs no alignment
+    flushes: bool = False  # a fence also empties the first-level cache
     # Of a message to an image:
     sampler: int = 0  # its index
     coordinates: int = 1  # that are sent, with the mipmap level

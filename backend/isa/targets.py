@@ -10,7 +10,7 @@ from backend.base.wording import one_of
 from backend.isa import lsc
 from backend.isa.data_port import DataPort
 from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Pipe
-from backend.isa.messages import MessageFamily, SharedFunction
+from backend.isa.messages import BLOCK_OFFSET_DWORD, Kind, MessageFamily, SharedFunction
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode, SyncFunction
 from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
 
@@ -107,6 +107,7 @@ class Target:
     max_spill_bytes: int  # the reach of the offset in a scratch message
     max_payload_length: int  # of a message, in registers
     max_response_length: int
+    max_a64_lanes: int  # of a data port's message with 64-bit addresses
 
     # The thread payload
     has_64_bit_pointers: bool
@@ -120,10 +121,19 @@ class Target:
     thread_slot_mask: int  # the bits of that dword that are the slot
     scratch_base_mask: int  # the bits of that dword that are the address
     thread_place_bits: tuple[int, ...]  # those of sr0.0 that make the slot, where r0 lacks it
+    has_subslice_register: bool  # msg0.0 has the rest of the slot
+    thread_index_dword: int  # with `loads_own_payload`: the thread's number within its group
+    thread_index_mask: int
+
+    # Barriers
+    barrier_flags: int | None  # of a message that counts threads; None where it has an id instead
+    resets_notification: bool  # n0 is cleared before each barrier
 
     # Memory
     has_scratch_surface: bool  # that dword of r0 names it, and each thread sees its own part
     orders_local_memory: bool  # a thread's accesses to it need no fence
+    fence_flushes: bool  # other threads see global memory only if a fence also flushes L1
+    needs_fence_before_end: bool  # if the thread has written anything
 
     # Images
     has_level_zero_messages: bool  # the sampler's messages that take no mipmap level
@@ -147,6 +157,35 @@ class Target:
     @cached_property
     def messages(self) -> MessageFamily:
         return self.message_family(self.grf_bytes)
+
+    @cached_property
+    def has_load_store_cache(self) -> bool:
+        return Kind.LSC_LOAD in self.messages.kinds
+
+    @cached_property
+    def has_data_ports(self) -> bool:
+        return Kind.UNTYPED_READ in self.messages.kinds
+
+    @property
+    def has_split_send(self) -> bool:
+        """Whether a message's addresses and data may lie apart."""
+        return Opcode.SENDS in self.opcodes or bool(self.shared_functions)
+
+    @property
+    def block_offset_dword(self) -> int:
+        """Where in its register the prologue's block message has its offset."""
+        return BLOCK_OFFSET_DWORD if self.has_data_ports else 0
+
+    def max_message_lanes(self, kind: Kind) -> int:
+        if kind is Kind.A64_ATOMIC:
+            return 8
+        if kind.is_a64 and not kind.is_lsc:
+            return self.max_a64_lanes
+        return self.grf_bytes // 2  # two registers of dwords
+
+    def displacements(self, *, is_flat: bool) -> range:
+        """What a message can add to its addresses. Flat ones are not offsets into a buffer."""
+        return lsc.displacements(is_flat) if self.has_send_offset else range(1)
 
     @property
     def has_qwords(self) -> bool:
@@ -324,6 +363,7 @@ GEN9 = Target(
     max_spill_bytes=128 << 10,
     max_payload_length=15,
     max_response_length=16,
+    max_a64_lanes=16,
     has_64_bit_pointers=True,
     loads_own_payload=False,
     group_id_dwords=(1, 6, 7),
@@ -333,8 +373,15 @@ GEN9 = Target(
     thread_slot_mask=0x1FF,
     scratch_base_mask=0xFFFF_FC00,
     thread_place_bits=(),
+    has_subslice_register=False,
+    thread_index_dword=2,
+    thread_index_mask=0xFF,
+    barrier_flags=None,
+    resets_notification=True,
     has_scratch_surface=False,
     orders_local_memory=True,
+    fence_flushes=False,
+    needs_fence_before_end=False,
     has_level_zero_messages=True,
     samples_at_level_zero=True,
     needs_typed_header=False,
@@ -367,6 +414,8 @@ GEN8 = replace(
     encoding="gen8",
     suits_patterns=False,
     barrier_id_mask=0x0F00_0000,
+    resets_notification=False,
+    max_a64_lanes=8,
     aliases=("bdw",),
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
     has_half_math=False,
@@ -421,7 +470,10 @@ GEN11 = replace(
     multiplies_dwords=False,
     goto_takes_passing=True,
     barrier_id_mask=0x7F00_0000,
+    resets_notification=False,
+    thread_slot_mask=0x3FF,
     orders_local_memory=False,
+    fence_flushes=True,
     needs_flag_reads=False,
     can_skip_endif=False,
     needs_math_pause=False,
@@ -456,6 +508,7 @@ XE_LP = replace(
     needs_nop_after_end=True,
     first_macro_accumulator=8,
     max_work_group_size=512,
+    needs_fence_before_end=True,
 )
 XE_HPG = replace(
     XE_LP,
@@ -480,7 +533,8 @@ XE_HPG = replace(
     aligns_ternary_dst=False,
     message_family=lsc.with_data_ports,
     barrier_id_mask=0xFF00_0000,  # no id any more, but the count of the group's threads
-    thread_place_bits=(0, 1, 2, 4, 5, 7, 8),
+    barrier_flags=0,
+    thread_place_bits=(0, 1, 2, 4, 5, *range(7, 14)),
     has_scratch_surface=True,
     pipes=(Pipe.ALL, Pipe.FLOAT, Pipe.INTEGER, Pipe.LONG),
     accumulator_count=4,
@@ -496,6 +550,7 @@ XE_LPG = replace(
     aliases=_names("mtl mtl-u mtl-m mtl-s mtl-h mtl-p arl arl-u arl-s arl-h"),
     opcodes=XE_HPG.opcodes - _opcodes("dpas dpasw"),
     doubles_take_tokens=True,
+    needs_fence_before_end=False,
     needs_wait_after_indirect=False,
     needs_nop_after_end=False,
     ternary_accumulators=(*XE_HPG.ternary_accumulators, "src2"),
@@ -521,6 +576,9 @@ XE2 = replace(
     has_low_mach=False,
     message_family=lsc.without_data_ports,
     thread_place_bits=(0, 1, 2, 4, 5, 6),
+    has_subslice_register=True,
+    barrier_flags=0x100,
+    needs_fence_before_end=False,
     has_send_offset=True,
     shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dc0 pixi dc1 tgm slm ugm"),
     sends_wait_only_with_token=True,

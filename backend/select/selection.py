@@ -24,7 +24,8 @@ from backend.select.patterns.memory import MEMORY
 from backend.select.patterns.moves import MOVES
 from backend.select.patterns.products import PRODUCTS
 from backend.select.patterns.shortcuts import SHORTCUTS
-from backend.select.patterns.thread import THREAD, thread_opening
+from backend.select.patterns.thread import THREAD
+from backend.select.prologue import SECOND_ENTRY, align_entry, thread_opening
 from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
@@ -83,7 +84,7 @@ def select_instructions(
         pieces += reversed(selected)
         written.update((block.label, node.position) for node in nodes if node.in_register)
 
-    code: Piece = [thread_opening(function)]
+    code: Piece = thread_opening(function, selector.payload, selector.new)
     points: dict[Origin, Point] = {}
     constants = selector.constants.moves()
     for label, own in itertools.groupby(pieces, key=lambda each: each[0][0]):
@@ -92,11 +93,14 @@ def select_instructions(
             code += piece
             points |= {each.origin: point for each in instructions_of(piece)}
     targets = {target for each in instructions_of(code) for target in (each.jip, each.uip)}
+    targets.add(SECOND_ENTRY)
     code = [item for item in code if isinstance(item, Instruction) or item in targets]
     interface = selector.payload.interface
     executable = Executable(
         tuple(code), interface, function.segments, function.pointers, target=function.target
     )
+    if function.target.loads_own_payload:
+        executable = align_entry(executable)
     return Selection(
         function, executable, executable, points, written, selector.slices, selector.new
     )

@@ -22,7 +22,8 @@ from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFl
 from backend.isa.types import Type, integer_type
 from backend.select.control_flow import plan_control_flow
 from backend.select.dag import Edge, Node, Point
-from backend.select.slices import Payload, RegisterSlice, RegisterSlices, Temporaries
+from backend.select.payload import Payload
+from backend.select.slices import RegisterSlice, RegisterSlices, Temporaries
 
 _FLOAT_TYPES = {Family.WORD: Type.HF, Family.DWORD: Type.F, Family.QWORD: Type.DF}
 

@@ -4,22 +4,16 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from backend.abi.interface import (
-    Binding,
-    KernelInterface,
-    PayloadField,
-    PayloadKind,
-)
-from backend.abi.signature import ParameterKind
 from backend.ir import types as ir_types
-from backend.ir.function import Block, Function, Input, ThreadInput
-from backend.ir.instruction import Access, Instruction, Sync
+from backend.ir.function import Block, Function
+from backend.ir.instruction import Access, Instruction
 from backend.ir.opcodes import BINARY, LOGIC, Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
-from backend.isa.messages import BLOCK_OFFSET_DWORD
+from backend.isa.messages import BLOCK_OFFSET_DWORD, Kind
 from backend.isa.operands import PACKED_ROWS, Destination, Source, VirtualRegister
 from backend.isa.regions import TERNARY_DST_BYTES, strided_region
 from backend.isa.targets import Target
@@ -28,16 +22,6 @@ from backend.isa.types import Type
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
 
 _WRITING_WITH_STRIDES = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.SHL, Opcode.SHR, Opcode.ASR}
-_POINTER = (8, 8)  # size and alignment
-_DWORD = (4, 4)
-_TRIPLE = (12, 4)
-_SHAPES = {
-    PayloadKind.BUFFER_ADDRESS: _POINTER,
-    PayloadKind.PRIVATE_BASE: _POINTER,
-    PayloadKind.PRINTF_BUFFER: _POINTER,
-    PayloadKind.LOCAL_OFFSET: _DWORD,
-    PayloadKind.WORK_DIMENSIONS: _DWORD,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,10 +78,18 @@ class Temporaries:
 
     def blocks(self, count: int, pitch: int, lanes: int, name: str = "") -> list[RegisterSlice]:
         """Adjacent whole registers, as a message needs. Even one lane takes a register."""
-        size = pitch * max(lanes, self.register_dwords)
-        register = self._register(name, count * size, self.target.grf_bytes)
-        first = RegisterSlice(self.target, register, 0, pitch if lanes > 1 else 0)
-        return [first.moved(index * size) for index in range(count)]
+        return self.run_of_blocks([pitch] * count, lanes, name)
+
+    def run_of_blocks(
+        self, pitches: Sequence[int], lanes: int, name: str = ""
+    ) -> list[RegisterSlice]:
+        room = max(lanes, self.register_dwords)
+        register = self._register(name, sum(pitches) * room, self.target.grf_bytes)
+        starts = itertools.accumulate(pitches, initial=0)
+        return [
+            RegisterSlice(self.target, register, start * room, pitch if lanes > 1 else 0)
+            for start, pitch in zip(starts, pitches, strict=False)
+        ]
 
     def packed(self, count: int, name: str = "") -> list[RegisterSlice]:
         """Uniform dwords side by side in whole registers, as a block message leaves them."""
@@ -110,7 +102,8 @@ class Temporaries:
 
 def header_slot(header: RegisterSlice) -> RegisterSlice:
     """Where a block message wants its offset."""
-    return header.element(SLOT_BYTES * BLOCK_OFFSET_DWORD)
+    dword = 0 if header.target.has_load_store_cache else BLOCK_OFFSET_DWORD
+    return header.element(SLOT_BYTES * dword)
 
 
 def pitch_of(family: Family) -> int:
@@ -129,13 +122,14 @@ class RegisterSlices:
         self._uniforms = function.uniforms
         self._simd = simd
         self._new = new
+        self._function = function
         self._slices = dict(inputs)
         self._writes = Counter(dst for i in function.instructions() for dst in i.dsts)
         self._views: dict[Register, tuple[Register, int]] = {}
         self._alignments = _scalar_alignments(function)
         self._replies: set[Instruction] = set()
         self._headers: set[Register] = set()
-        self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by a store's data
+        self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by what a store sends
         for instruction in function.instructions():
             self._find_views(instruction)
             if instruction.opcode in (Opcode.LOAD, Opcode.ATOMIC):
@@ -144,7 +138,7 @@ class RegisterSlices:
             local = {dst for instruction in block.instructions for dst in instruction.dsts}
             for instruction in block.instructions:
                 if instruction.opcode is Opcode.STORE:
-                    self._place_payload(instruction.data, local)
+                    self._place_payload(instruction, local)
                 if instruction.access:
                     self._place_uniform_operands(instruction, instruction.access, local)
         for block in function.blocks:
@@ -190,6 +184,8 @@ class RegisterSlices:
                     self._views[part] = whole, index * part.family.size
 
     def _place_response(self, i: Instruction) -> None:
+        if len(i.dsts) > 1 and self._is_sent_in_parts(i, self.lanes(i.dst)):
+            return
         if i.dsts and not any(dst in self._slices for dst in i.dsts):
             pitch = max(i.dst.family.size, SLOT_BYTES)
             name = "_".join(dst.name for dst in i.dsts)
@@ -200,19 +196,36 @@ class RegisterSlices:
             self._replies.add(i)
             self._slices.update(zip(i.dsts, slices, strict=True))
 
-    def _place_payload(self, data: Sequence[Value], local: set[Register]) -> None:
+    def _is_sent_in_parts(self, i: Instruction, lanes: int) -> bool:
+        """Each such message has its own lanes of all components side by side."""
+        is_a64 = i.address.family is Family.QWORD and not self._new.target.has_load_store_cache
+        kind = Kind.A64_UNTYPED_READ if is_a64 else Kind.UNTYPED_READ
+        return lanes > self._new.target.max_message_lanes(kind)
+
+    @cached_property
+    def _users(self) -> Mapping[Register, list[Instruction]]:
+        return self._function.users()
+
+    def _place_payload(self, store: Instruction, local: set[Register]) -> None:
         """What a block computes for a store is computed where the message wants it."""
+        is_joined = not self._new.target.has_split_send
+        values = (store.address, *store.data) if is_joined else store.data
+        if len(values) > 1 and self._is_sent_in_parts(store, self._simd):
+            return
         movable = {
             value: index
-            for index, value in enumerate(data)
+            for index, value in enumerate(values)
             if isinstance(value, Register) and value in local and self._writes[value] == 1
             if self._is_unplaced(value) and self.lanes(value) > 1
+            # An address that others use too would keep the whole payload's registers for longer.
+            if not (is_joined and index == 0 and len(self._users[value]) > 1)
         }
         if movable:
             name = "_".join(register.name for register in movable)
-            slices = self._new.blocks(len(data), SLOT_BYTES, self._simd, name)
+            pitches = [max(value.family.size, SLOT_BYTES) for value in values]
+            slices = self._new.run_of_blocks(pitches, self._simd, name)
             self._slices.update({register: slices[index] for register, index in movable.items()})
-            self.payloads[tuple(data)] = slices
+            self.payloads[values] = slices
 
     def _is_unplaced(self, register: Register) -> bool:
         return register not in self._slices and not self.is_view(register)
@@ -222,7 +235,8 @@ class RegisterSlices:
         read = i.registers_read()
         if access.operation or not self._uniforms.issuperset([*read, *i.dsts]):
             return
-        for value in read if len(i.data) <= 1 else ():
+        most = 1 if self._new.target.has_split_send else 0
+        for value in read if len(i.data) <= most else ():
             if value in local and self._is_unplaced(value):
                 (slice,) = self._new.blocks(1, max(value.family.size, SLOT_BYTES), 1, value.name)
                 self._slices[value] = header_slot(slice) if access.is_block else slice
@@ -288,84 +302,3 @@ def _is_narrow_result(i: Instruction) -> bool:
     if i.opcode in (Opcode.CVT, Opcode.SAT_CVT):
         return i.source_type is not None and i.source_type.family is Family.DWORD
     return i.opcode in BINARY or i.opcode is Opcode.SEL
-
-
-class Payload:
-    """The registers that are filled before a thread starts, and their interface."""
-
-    def __init__(self, function: Function, simd: int) -> None:
-        self._target = function.target
-        self.header = self.whole_register("header", 0)
-        self.interface = _interface(function, simd)
-        start = self._target.cross_thread_register(self.interface) * self._target.grf_bytes
-        self._fields = {
-            (field.kind, field.parameter): VirtualRegister(
-                _name(function, field), field.size, 4, fixed_address=start + field.offset
-            )
-            for field in self.interface.payload
-        }
-        self.slices = {
-            register: self._slice(register, i) for register, i in function.inputs.items()
-        }
-
-    def whole_register(self, name: str, number: int, pitch: int = 0) -> RegisterSlice:
-        size = self._target.grf_bytes
-        register = VirtualRegister(name, size, size, number * size)
-        return RegisterSlice(self._target, register, 0, pitch)
-
-    def _slice(self, register: Register, input: Input) -> RegisterSlice:
-        target = self._target
-        match input.kind:
-            case ThreadInput.LOCAL_ID:
-                number = target.local_id_register(self.interface.simd, input.position)
-                return self.whole_register(register.name, number, pitch=2)
-            case ThreadInput.GROUP_ID:
-                return self.header.element(4 * target.group_id_dwords[input.position])
-            case ThreadInput.THREAD_SLOT:
-                return self.header.element(4 * target.thread_slot_dword)
-        offset = input.position if input.kind is PayloadKind.VALUE else 4 * input.position
-        return RegisterSlice(target, self._fields[input.kind, input.parameter], offset)
-
-
-def _name(function: Function, field: PayloadField) -> str:
-    owner = field.parameter
-    return field.kind.value if owner is None else function.parameters[owner].name
-
-
-def _interface(function: Function, simd: int) -> KernelInterface:
-    read = {(i.kind, i.parameter) for i in function.inputs.values()}
-    wanted: list[tuple[PayloadKind, int | None]] = [
-        (kind, None) for kind in PayloadKind if (kind, None) in read
-    ]
-    for index, parameter in enumerate(function.parameters):
-        if not parameter.is_buffer:
-            is_local = parameter.kind is ParameterKind.LOCAL
-            wanted.append((PayloadKind.LOCAL_OFFSET if is_local else PayloadKind.VALUE, index))
-        elif (PayloadKind.BUFFER_ADDRESS, index) in read or index not in function.buffers:
-            wanted.append((PayloadKind.BUFFER_ADDRESS, index))
-
-    fields = []
-    end = 0
-    for kind, owner in wanted:
-        size, alignment = _SHAPES.get(kind, _TRIPLE)
-        if kind is PayloadKind.VALUE and owner is not None:
-            size = function.parameters[owner].size
-            alignment = 8 if size >= 8 else 4
-        fields.append(PayloadField(kind, end + -end % alignment, size, owner))
-        end = fields[-1].offset + size
-    needs_stack = (PayloadKind.PRIVATE_BASE, None) in read
-    return KernelInterface(
-        function.name,
-        simd,
-        function.parameters,
-        tuple(fields),
-        tuple(Binding(*pair) for pair in enumerate(function.buffers)),
-        has_barrier=any(i.sync and Sync.BARRIER in i.sync for i in function.instructions()),
-        local_memory=function.local_memory,
-        private_memory=function.private_memory if needs_stack else 0,
-        variables=function.variables,
-        printf_calls=function.printf_calls,
-        tags_pointers=function.tags_pointers,
-        required_group_size=function.required_group_size,
-        has_uniform_groups=function.has_uniform_groups,
-    )

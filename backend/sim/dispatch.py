@@ -207,10 +207,13 @@ class Dispatch:
         shape = self.range.shape_of(group) if self.range else 0
         return self.short_groups.get(shape, self.threads)
 
+    def header_dwords(self, dword: int) -> list[int]:
+        """That dword of r0, for each thread."""
+        return [struct.unpack_from("<I", thread.payload, 4 * dword)[0] for thread in self.threads]
+
     def thread_slots(self) -> list[int]:
         """For each thread, the dword of r0 that holds its slot and its scratch address."""
-        offset = 4 * self.target.thread_slot_dword
-        return [struct.unpack_from("<I", thread.payload, offset)[0] for thread in self.threads]
+        return self.header_dwords(self.target.thread_slot_dword)
 
     def scratch_addresses(self) -> list[int]:
         """For each thread. Offsets into a scratch surface count from the thread's own part."""

@@ -9,7 +9,7 @@ from itertools import dropwhile
 
 import numpy as np
 
-from backend.abi.interface import KernelInterface
+from backend.abi.interface import CROSS_THREAD_UNIT, KernelInterface
 from backend.abi.launch import KernelLaunch, Triple
 from backend.base.errors import UnsupportedError
 from backend.isa.executable import Executable
@@ -30,12 +30,10 @@ _WALK_ORDERS: tuple[Triple, ...] = (
     (1, 2, 0),
     (2, 1, 0),
 )
-_CROSS_THREAD_UNIT = 32  # bytes
 _INDIRECT_START = 0x40  # not 0, so that code cannot ignore r0.0 and get away with it
 _INDIRECT_START_MASK = 0xFFFF_FFC0
 _SPARE_BYTES = 512  # after the indirect data, which a prologue loads in whole blocks
-_THREAD_INDEX_BYTE = 8  # of r0
-_THREAD_COUNT_BYTE = 11
+_THREAD_COUNT_BYTE = 11  # of r0
 _SCRATCH_SURFACE_SHIFT = 4  # from an extended descriptor to r0
 
 
@@ -131,7 +129,7 @@ class Payloads:
 
     def indirect_data(self) -> bytes:
         """The cross-thread data that is not inline, then each thread's ids if it loads them."""
-        shared = _padded(self._cross_thread, _CROSS_THREAD_UNIT)[self._interface.inline_data :]
+        shared = _padded(self._cross_thread, CROSS_THREAD_UNIT)[self._interface.inline_data :]
         ids = map(self._local_ids, range(self._thread_count if self._loads_ids else 0))
         data = b"".join([garbage(_INDIRECT_START), shared, *ids, garbage(_SPARE_BYTES)])
         return _padded(data, _INDIRECT_START)
@@ -151,7 +149,7 @@ class Payloads:
         dwords[target.thread_slot_dword] = slot
         if target.loads_own_payload:
             dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | self._start
-            header[_THREAD_INDEX_BYTE] = index
+            header[4 * target.thread_index_dword] = index
             header[_THREAD_COUNT_BYTE] = self._thread_count
         return bytes(header)
 

@@ -169,6 +169,11 @@ class _Threads:
                 return _coordinate(self._items, self._sizes, position)
             case ThreadInput.GROUP_ID:
                 return _coordinate(self._groups, launch.group_count, position)
+            case ThreadInput.THREAD_INDEX:
+                headers = dispatch.header_dwords(dispatch.target.thread_index_dword)
+                return np.array(headers)[self._items // self._places.simd]
+            case ThreadInput.THREAD_SLOT if dispatch.target.thread_place_bits:
+                return self._items // self._places.simd
             case ThreadInput.THREAD_SLOT:
                 return self._places.thread_slots[self._items // self._places.simd]
             case PayloadKind.BUFFER_ADDRESS:

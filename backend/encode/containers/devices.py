@@ -100,7 +100,7 @@ _MINOR_SHIFT = 14
 def core_of(target: Target) -> int:
     """The number to write into a binary."""
     for number, part in _CORES.items():
-        if part.target is target and target.can_compile:
+        if target in (part.target, part.other_target) and target.can_compile:
             return number
     raise Error(f"cannot build for {target.name}: gbetui only opens, checks and simulates its code")
 

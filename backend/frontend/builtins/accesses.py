@@ -79,7 +79,7 @@ def _copy_as_group(call: Call) -> Datum:
 
 @ACCESSES.of("wait_group_events")
 def _wait_for_copies(call: Call) -> Datum:
-    sync = Sync.BARRIER | Sync.GLOBAL_FENCE
+    sync = Sync.BARRIER | Sync.GLOBAL_FENCE | Sync.LOCAL_FENCE
     if call.probes:
         call.probes.group_argument(call.value(0))
         call.probes.synchronise(sync, constant(LOCAL_MEM_FENCE | GLOBAL_MEM_FENCE, Type.INT32))

@@ -175,8 +175,11 @@ def _largest_size(call: Call) -> Datum:
 
 
 def sub_group_id(b: Emitter) -> Value:
-    """Work-items fill the threads in the order of their ids."""
-    return _in_threads(b, _position_in_group(b))
+    """A driver fills the threads in the order of the ids. Hardware that makes them may not."""
+    if not b.target.loads_own_payload:
+        return _in_threads(b, _position_in_group(b))
+    index = b.input(Input(ThreadInput.THREAD_INDEX), Family.DWORD, "thread_index")
+    return b.op(Opcode.AND, Type.INT32, index, b.target.thread_index_mask)
 
 
 def sub_group_count(b: Emitter, sizes: str = "local_size") -> Value:
@@ -186,7 +189,10 @@ def sub_group_count(b: Emitter, sizes: str = "local_size") -> Value:
 
 def sub_group_size(b: Emitter) -> Value:
     """The last thread of a group may not be full."""
-    first = b.op(Opcode.SUB, _UINT, _position_in_group(b), lane_id(b))
+    if b.target.loads_own_payload:
+        first = b.op(Opcode.MUL, _UINT, sub_group_id(b), simd_width(b))
+    else:
+        first = b.op(Opcode.SUB, _UINT, _position_in_group(b), lane_id(b))
     left = b.op(Opcode.SUB, _UINT, _group_size(b), first)
     return b.op(Opcode.MIN, _UINT, left, simd_width(b))
 

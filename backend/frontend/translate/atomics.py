@@ -126,7 +126,7 @@ def _lock(b: Emitter, storage: Storage) -> memory.MemoryRef:
     if is_first_use:
         with b.appending_to(b.prologue):
             memory.store(b, lock, Datum(types.Integer(32), (_FREE,)))
-            b.synchronise(Sync.BARRIER)
+            b.synchronise(Sync.BARRIER | Sync.LOCAL_FENCE)
     return lock
 
 
@@ -155,6 +155,8 @@ def _under_lock(
     b.enter(locked)
     old = memory.load(b, replace(place, alignment=8), long).value
     memory.store(b, replace(place, alignment=8), Datum(long, (_updated(b, operation, old, data),)))
+    if not b.target.orders_local_memory:
+        b.synchronise(Sync.LOCAL_FENCE)
     atomic(b, storage, AtomicOperation.EXCHANGE, Family.DWORD, lock, [_FREE])
     b.jump(rejoined, (TRUE, old))
     succeeded, result = b.enter(rejoined)

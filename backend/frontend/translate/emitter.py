@@ -89,6 +89,8 @@ class Emitter(Builder):
         self.add(Instruction(Opcode.MOV, type, (register,), (value,), self.new_origin()))
 
     def synchronise(self, sync: Sync) -> None:
+        if self.target.orders_local_memory:
+            sync &= ~Sync.LOCAL_FENCE
         self.add(Instruction(Opcode.SYNC, Type.BOOL, (), (), self.new_origin(), sync=sync))
 
     def new_block(self, types: Sequence[Type] = ()) -> OpenBlock:

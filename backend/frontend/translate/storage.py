@@ -257,7 +257,8 @@ class Storage:
         b.define(self._local_arguments, Type.POINTER, start)
         b.rule = "stack_pointer"
         slot = b.input(Input(ThreadInput.THREAD_SLOT), Family.DWORD, "thread_slot")
-        slot_number = b.op(Opcode.AND, Type.INT32, slot, b.target.thread_slot_mask)
+        mask = -1 if b.target.thread_place_bits else b.target.thread_slot_mask
+        slot_number = b.op(Opcode.AND, Type.INT32, slot, mask)
         first_lane = b.op(Opcode.MUL, Type.INT32, slot_number, b.op(Opcode.SIMD_SIZE, Type.UINT32))
         lane = b.op(Opcode.ADD, Type.INT32, first_lane, b.op(Opcode.SIMD_ID, Type.UINT32))
         offset = b.resize(b.op(Opcode.MUL, Type.INT32, lane, self.private.size), Family.QWORD)

@@ -53,6 +53,8 @@ class _Assignment:
         origins = self._origins[instruction.address]
         if ANYWHERE in origins or not origins.issubset(self._buffers):
             return ()
+        if len(origins) > 1 and self._function.target.has_load_store_cache:
+            return ()  # one A64 message, as in Intel's code, in the place of a loop over buffers
         return tuple(sorted(map(self._buffers.index, origins)))
 
     def _shadows(self, pointers: Iterable[Value], family: Family) -> dict[Value, Register]:
@@ -113,9 +115,11 @@ class _Assignment:
             names = " or ".join(self._function.parameters[index].name for index in sorted(origins))
             if not self._buffers:
                 return f"{names}, by --addressing a64"
-            if origins.issubset(self._buffers):
-                return f"{names}, as only A64 has 64-bit atomics"
-            return f"{names}, as the binding table is full"
+            if not origins.issubset(self._buffers):
+                return f"{names}, as the binding table is full"
+            if len(origins) > 1 and self._function.target.has_load_store_cache:
+                return f"{names}, as an offset reaches only one buffer"
+            return f"{names}, as only A64 has 64-bit atomics"
         source = self._origins.untraced(i.address)
         if source is None:
             return "no buffer argument"
