@@ -72,6 +72,7 @@ from backend.ra.workarounds import (
 )
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.macros import math_macro
+from backend.select.prologue import align_entry
 from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
 from backend.select.selector import Pattern
 
@@ -203,7 +204,8 @@ class _Compilation:
     def annotate(self, annotate: Callable[..., Annotated], allocated: Executable) -> Executable:
         annotated = annotate(allocated)
         self._kernel.wait_causes = annotated.causes
-        return annotated.executable
+        executable = annotated.executable
+        return align_entry(executable) if executable.target.loads_own_payload else executable
 
     def _shortage(self, allocation: Allocation | None) -> str:
         kernel = self._kernel

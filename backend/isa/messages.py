@@ -14,6 +14,7 @@ LOCAL_MEMORY_INDEX = 254
 STATELESS_INDEX = 255
 STATELESS_INDEXES = (253, STATELESS_INDEX)
 SAMPLER = "the sampler"  # as a `unit`
+SCRATCH_SURFACE_SHIFT = 4  # from the dword of r0 that names it to an extended descriptor
 OWORD_BYTES = 16
 BLOCK_OFFSET_DWORD = 2  # of a block message's header
 

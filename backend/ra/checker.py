@@ -23,7 +23,8 @@ from backend.isa.instruction import (
     instructions_of,
     label_positions,
 )
-from backend.isa.messages import Layout
+from backend.isa.lsc import HELD_OFFSET_REACH
+from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import (
     NULL,
@@ -36,6 +37,7 @@ from backend.isa.operands import (
     Source,
     VirtualFlag,
     VirtualRegister,
+    file_of,
 )
 from backend.isa.printer import format_instruction
 from backend.isa.regions import base_address, lane_offsets
@@ -45,6 +47,7 @@ Numbers = NDArray[np.int32]
 
 _ACCUMULATOR = Register(RegisterFile.ACCUMULATOR)
 _LOST = 0  # what a place holds if that is no virtual byte
+_FOLLOWED = (RegisterFile.GRF, RegisterFile.FLAG)
 
 
 @dataclass(slots=True)
@@ -87,6 +90,7 @@ class _Checker:
         self._labels = label_positions(allocated.code)
         self._bases: dict[VirtualRegister | VirtualFlag, int] = {}
         self._byte_count = _LOST + 1
+        self._scratch_register = VirtualRegister("scratch", self._target.grf_bytes, 4)
         originals = iter(instructions_of(selected.code))
         original = next(originals, None)
         self._effects: list[_Effect] = []
@@ -95,7 +99,7 @@ class _Checker:
                 self._effects.append(self._effect(original, instruction))
                 original = next(originals, None)
             else:
-                self._effects.append(_Effect(copy=self._copy_of(instruction)))
+                self._effects.append(self._added_effect(instruction))
         if original:
             raise InternalError(f"{format_instruction(original)} is not in the allocated code")
 
@@ -117,24 +121,44 @@ class _Checker:
             return self._flags_at + 4 * operand.register.number + offset
         return base_address(operand, self._target) + offset
 
-    def _copy_of(self, added: Instruction) -> tuple[Numbers, Numbers] | None:
-        """What an instruction that the allocator added moves."""
-        if added.opcode in (Opcode.NOP, Opcode.SYNC):
-            return None
-        writes_no_place = added.dst and added.dst.register in (NULL, _ACCUMULATOR)
-        if writes_no_place and not added.descriptors:
-            return None
+    def _added_effect(self, added: Instruction) -> _Effect:
+        """Of an instruction that the allocator or a later pass added."""
+        dst = added.dst
+        if dst is None or (dst.register in (NULL, _ACCUMULATOR) and not added.descriptors):
+            return _Effect()
         if not added.no_mask or added.predicate:
             raise InternalError(f"{format_instruction(added)}: a spill must move every lane")
-        if added.descriptors is None:
-            size = added.sources[0].type.size
-            return _span(self._start(added.dst), size), _span(self._start(added.sources[0]), size)
-        message = added.message
-        assert message is not None
-        slot = _span(self._scratch_at + message.scratch_offset, message.element_size)
+        if added.message:
+            return self._scratch_effect(added, added.message)
+        source = added.sources[0]
+        if added.opcode is Opcode.SHR and file_of(dst) is RegisterFile.ADDRESS:
+            return _Effect(reads=[self._scratch_dword(source)])
+        if file_of(dst) not in _FOLLOWED:
+            return _Effect()
+        if added.opcode is Opcode.MOV and file_of(source) in _FOLLOWED:
+            size = added.exec_size * dst.type.size
+            return _Effect(copy=(_span(self._start(dst), size), _span(self._start(source), size)))
+        return _Effect(writes=[self._scratch_dword(dst)])
+
+    def _scratch_dword(self, operand: Destination | Source | Immediate) -> tuple[Numbers, Numbers]:
+        """A part of the register that tells Xe2's spills where scratch memory is."""
+        start = self._start(operand)
+        within = start % self._target.grf_bytes
+        return _span(start, 4), _span(self._base(self._scratch_register) + within, 4)
+
+    def _scratch_effect(self, send: Instruction, message: Message) -> _Effect:
+        effect = _Effect()
+        offset = message.scratch_offset
+        if message.kind.is_lsc:
+            offset = HELD_OFFSET_REACH + message.displacement
+            effect.reads.append(self._scratch_dword(send.sources[0]))
+        slot = _span(self._scratch_at + offset, message.element_size)
         if message.kind.reads:
-            return _span(self._start(added.dst), len(slot)), slot
-        return slot, _span(self._start(added.sources[1]), len(slot))
+            effect.copy = _span(self._start(send.dst), len(slot)), slot
+        else:
+            header = 0 if len(send.sources) == 2 else self._target.grf_bytes
+            effect.copy = slot, _span(self._start(send.sources[-1]) + header, len(slot))
+        return effect
 
     def _base(self, register: VirtualRegister | VirtualFlag) -> int:
         if register not in self._bases:
@@ -185,9 +209,15 @@ class _Checker:
         message = send.message
         assert message is not None
         address_size = 8 if message.kind.is_a64 else 4
-        size = message.element_size if name == "src1" else address_size
-        is_one_lane = send.exec_size == 1 and message.kind.layout is not Layout.CONTROL
-        return offsets % (max(size, 4) * (message.lanes if is_one_lane else 1)) < size
+        if message.kind.layout in (Layout.CONTROL, Layout.BLOCK):
+            return np.ones(len(offsets), np.bool_)
+        if message.kind.layout is Layout.TRANSPOSED:
+            return offsets < (message.element_size if name == "src1" else address_size)
+        data_start = 0 if name == "src1" else message.lanes * address_size
+        is_data = offsets >= data_start
+        size = np.where(is_data, message.element_size, address_size)
+        pitch = np.maximum(size, 4) * (message.lanes if send.exec_size == 1 else 1)
+        return np.asarray((offsets - is_data * data_start) % pitch < size)
 
     def _position(self, label: object) -> int:
         assert isinstance(label, Label)

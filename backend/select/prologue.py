@@ -66,29 +66,24 @@ def thread_opening(
     return prologue.code
 
 
-def align_entry(executable: Executable) -> Executable:
-    """Pads the code that loads the local ids, and tells the driver where it ends.
+def with_skip_offset(executable: Executable) -> Executable:
+    """Its interface says where the second entry lies now."""
+    assert executable.interface is not None
+    loading = executable.code[: executable.code.index(SECOND_ENTRY)]
+    interface = replace(executable.interface, skip_offset=instruction_offsets(loading)[-1])
+    return replace(executable, interface=interface)
 
-    Needs Gen code. Afterwards the skip offset is right, until that code changes in size.
-    """
+
+def align_entry(executable: Executable) -> Executable:
+    """Pads the code that loads the local ids, which may not change in size afterwards."""
     code = executable.code
-    interface = executable.interface
-    assert interface is not None
     entry = code.index(SECOND_ENTRY)
-    loading = [i for i in code[:entry] if isinstance(i, Label) or i.opcode is not Opcode.NOP]
-    size = instruction_offsets(loading)[-1]
-    missing = -size % SKIP_ALIGNMENT
-    if len(loading) + missing // NATIVE_BYTES != entry:
-        first = loading[0]
-        assert isinstance(first, Instruction)
-        origin = Origin(
-            "align_entry", location=first.origin.location, reason=_REASONS["align_entry"]
-        )
-        padding = (
-            Instruction(Opcode.NOP, origin=replace(origin)) for _ in range(missing // NATIVE_BYTES)
-        )
-        code = (*loading, *padding, *code[entry:])
-    return replace(executable, code=code, interface=replace(interface, skip_offset=size + missing))
+    missing = -instruction_offsets(code[:entry])[-1] % SKIP_ALIGNMENT
+    first = code[0]
+    assert isinstance(first, Instruction)
+    origin = Origin("align_entry", location=first.origin.location, reason=_REASONS["align_entry"])
+    nops = (Instruction(Opcode.NOP, origin=replace(origin)) for _ in range(missing // NATIVE_BYTES))
+    return with_skip_offset(replace(executable, code=(*code[:entry], *nops, *code[entry:])))
 
 
 def _grf(number: int) -> Register:

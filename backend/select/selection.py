@@ -25,7 +25,7 @@ from backend.select.patterns.moves import MOVES
 from backend.select.patterns.products import PRODUCTS
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD
-from backend.select.prologue import SECOND_ENTRY, align_entry, thread_opening
+from backend.select.prologue import SECOND_ENTRY, thread_opening, with_skip_offset
 from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
@@ -100,7 +100,7 @@ def select_instructions(
         tuple(code), interface, function.segments, function.pointers, target=function.target
     )
     if function.target.loads_own_payload:
-        executable = align_entry(executable)
+        executable = with_skip_offset(executable)
     return Selection(
         function, executable, executable, points, written, selector.slices, selector.new
     )

@@ -15,7 +15,7 @@ from backend.base.errors import UnsupportedError
 from backend.isa.executable import Executable
 from backend.isa.image_messages import SAMPLER_STATES_DWORD, SAMPLER_STATES_MASK
 from backend.isa.instruction import instructions_of
-from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES, Message
+from backend.isa.messages import SCRATCH_INDEX, SCRATCH_SURFACE_SHIFT, STATELESS_INDEXES, Message
 from backend.isa.opcodes import Form
 from backend.isa.targets import Target
 from backend.sim.dispatch import Range, Thread, surface_handle
@@ -34,7 +34,6 @@ _INDIRECT_START = 0x40  # not 0, so that code cannot ignore r0.0 and get away wi
 _INDIRECT_START_MASK = 0xFFFF_FFC0
 _SPARE_BYTES = 512  # after the indirect data, which a prologue loads in whole blocks
 _THREAD_COUNT_BYTE = 11  # of r0
-_SCRATCH_SURFACE_SHIFT = 4  # from an extended descriptor to r0
 
 
 def garbage(size: int) -> bytearray:
@@ -141,7 +140,7 @@ class Payloads:
         dwords[target.barrier_id_dword] &= target.barrier_id_mask
         dwords[SAMPLER_STATES_DWORD] &= ~SAMPLER_STATES_MASK  # the states start at offset 0
         if target.has_scratch_surface:
-            slot = surface_handle(SCRATCH_INDEX) << _SCRATCH_SURFACE_SHIFT
+            slot = surface_handle(SCRATCH_INDEX) << SCRATCH_SURFACE_SHIFT
         else:
             slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
             scratch = 1 << max(self._interface.scratch_memory - 1, slot_bits).bit_length()

@@ -1,6 +1,7 @@
 """The names and numbers that make an ELF file a zebin."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from backend.abi.interface import KernelInterface, Segment
 from backend.abi.records import (
@@ -36,35 +37,47 @@ CORE_NOTE = 2
 IP_VERSION_NOTE = 6
 
 
-# Our own section of a zebin: the parameters in full, of which `.ze_info` says only a part.
+# Our own section of a zebin: the target, which the notes may leave open, and the parameters in
+# full, of which `.ze_info` says only a part.
 
-SIGNATURES_VERSION = 1
+SIGNATURES_VERSION = 2
+_VERSION_WITHOUT_TARGET = "1"
 
 _FIRST_WORDS = "gbetui signatures "
 
 
-def format_signatures(interfaces: Sequence[KernelInterface]) -> str:
-    lines = [f"{_FIRST_WORDS}{SIGNATURES_VERSION}"]
+class Signatures(NamedTuple):
+    target: str | None  # its name
+    parameters: dict[str, list[Parameter]]  # by kernel
+
+
+def format_signatures(interfaces: Sequence[KernelInterface], target: str) -> str:
+    lines = [f"{_FIRST_WORDS}{SIGNATURES_VERSION}", format_record("target", name=target)]
     for interface in interfaces:
         lines.append(format_record("kernel", name=interface.name))
         lines += map(format_parameter, interface.parameters)
     return "".join(f"{line}\n" for line in lines)
 
 
-def parse_signatures(text: str, place: Location) -> dict[str, list[Parameter]]:
+def parse_signatures(text: str, place: Location) -> Signatures:
     first, *lines = text.removesuffix("\n").split("\n")
     if not first.startswith(_FIRST_WORDS):
         raise corrupt(f"{SIGNATURES} does not start with its version", place)
-    require_version(SIGNATURES, first.removeprefix(_FIRST_WORDS), SIGNATURES_VERSION, place)
+    version = first.removeprefix(_FIRST_WORDS)
+    if version != _VERSION_WITHOUT_TARGET:
+        require_version(SIGNATURES, version, SIGNATURES_VERSION, place)
+    target = None
     signatures: dict[str, list[Parameter]] = {}
     parameters = None
     for line in lines:
         record = parse_record(line, place)
-        if record.title == "kernel":
+        if record.title == "target" and not (target or signatures):
+            target = record.text("name")
+        elif record.title == "kernel":
             parameters = signatures[record.text("name")] = []
         elif record.title == "parameter" and parameters is not None:
             parameters.append(read_parameter(record))
         else:
             raise corrupt(f"{SIGNATURES} has a stray line", place)
         record.refuse_other_keys()
-    return signatures
+    return Signatures(target, signatures)

@@ -55,8 +55,21 @@ def part_of(file: ElfFile) -> Part:
         numbers.setdefault(zebin.PRODUCT_NOTE, file.machine)
     types = (zebin.CORE_NOTE, zebin.PRODUCT_NOTE, zebin.IP_VERSION_NOTE)
     if part := devices.identify(*(numbers.get(type, 0) for type in types)):
-        return part
+        return _as_built(part, file)
     raise corrupt("it does not say which device it is for", place)
+
+
+def _as_built(part: Part, file: ElfFile) -> Part:
+    """Of two targets that share a number, the one that our own section names."""
+    other = part.other_target
+    section = file.find(zebin.SIGNATURES)
+    if (
+        other
+        and section
+        and parse_signatures(text_of(section.data), file.place).target == other.name
+    ):
+        return Part(other.products, other)
+    return part
 
 
 def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
@@ -67,7 +80,7 @@ def read_zebin(file: ElfFile, target: Target) -> list[BinaryKernel]:
     signatures = {}
     is_ours = zebin.SIGNATURES in contents
     if is_ours:
-        signatures = parse_signatures(text_of(contents[zebin.SIGNATURES]), place)
+        signatures = parse_signatures(text_of(contents[zebin.SIGNATURES]), place).parameters
     segments, starts = _segments(file)
     links = _links(file, starts)
     pointers = (DataPointer(each, *placed) for each in segments for placed in links[each].resolved)
