@@ -16,6 +16,7 @@ from backend.base.sources import Language, SourceFile
 from backend.base.wording import one_of
 from backend.build import KernelBuild, MarkedLlvm, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
+from backend.encode.entry import align_entry, with_skip_offset
 from backend.frontend.clang import (
     compile_in_two_steps,
     compile_opencl,
@@ -72,7 +73,6 @@ from backend.ra.workarounds import (
 )
 from backend.select.legalize import legalize_regions
 from backend.select.patterns.macros import math_macro
-from backend.select.prologue import align_entry
 from backend.select.selection import OPTIONAL_PATTERNS, PATTERNS, Selection, select_instructions
 from backend.select.selector import Pattern
 
@@ -179,7 +179,7 @@ class _Compilation:
         kernel = self._kernel
         patterns = PATTERNS.replacing(self._options.substitutes.patterns)
         kernel.selection = select(function, kernel.simd, patterns, self._options.without)
-        return kernel.selection.executable
+        return with_skip_offset(kernel.selection.executable)
 
     def legalize(self, legalize: Callable[..., Executable], selected: Executable) -> Executable:
         kernel = self._kernel
@@ -204,8 +204,7 @@ class _Compilation:
     def annotate(self, annotate: Callable[..., Annotated], allocated: Executable) -> Executable:
         annotated = annotate(allocated)
         self._kernel.wait_causes = annotated.causes
-        executable = annotated.executable
-        return align_entry(executable) if executable.target.loads_own_payload else executable
+        return align_entry(annotated.executable)
 
     def _shortage(self, allocation: Allocation | None) -> str:
         kernel = self._kernel

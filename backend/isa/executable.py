@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from backend.abi.interface import DataPointer, KernelInterface, Segment
-from backend.isa.instruction import Code
+from backend.isa.instruction import Code, Label
 from backend.isa.targets import Target
 
 if TYPE_CHECKING:  # opening a file needs neither, nor numpy
     from backend.abi.launch import KernelLaunch
     from backend.isa.bounds import BoundsChecks
+
+# In compiled code from Xe-HPG on: where a thread starts whose local ids the hardware made.
+SECOND_ENTRY = Label("IDS_LOADED")
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,8 @@ from typing import Any
 
 from backend.abi.interface import KernelInterface
 from backend.base.provenance import Origin
-from backend.encode.encoder import instruction_offsets
-from backend.encode.words import NATIVE_BYTES
 from backend.ir.function import Function
-from backend.isa.consistency import SKIP_ALIGNMENT
-from backend.isa.executable import Executable
+from backend.isa.executable import SECOND_ENTRY
 from backend.isa.instruction import Instruction, Label, Option
 from backend.isa.messages import STATELESS_INDEXES, Kind, Message
 from backend.isa.opcodes import Opcode
@@ -25,8 +22,6 @@ from backend.isa.sending import send_form
 from backend.isa.types import Type
 from backend.select.payload import Payload
 from backend.select.slices import RegisterSlice, Temporaries
-
-SECOND_ENTRY = Label("IDS_LOADED")
 
 _CONTROL = Register(RegisterFile.CONTROL)
 _FLUSH_ONLY_FLOATS = 0x440  # both are bits of cr0.0
@@ -41,7 +36,6 @@ _REASONS = {
         "memory; otherwise the hardware makes them, and the thread starts past this"
     ),
     "load_arguments": "only the first 32 bytes of the arguments arrive in a register",
-    "align_entry": f"the second entry must lie at a multiple of {SKIP_ALIGNMENT} bytes",
     "set_denormal_modes": (
         "drivers differ in how they leave the denormal modes, so every kernel sets them"
     ),
@@ -64,26 +58,6 @@ def thread_opening(
     if payload.computed_slot:
         prologue.find_thread_slot(payload.computed_slot, new)
     return prologue.code
-
-
-def with_skip_offset(executable: Executable) -> Executable:
-    """Its interface says where the second entry lies now."""
-    assert executable.interface is not None
-    loading = executable.code[: executable.code.index(SECOND_ENTRY)]
-    interface = replace(executable.interface, skip_offset=instruction_offsets(loading)[-1])
-    return replace(executable, interface=interface)
-
-
-def align_entry(executable: Executable) -> Executable:
-    """Pads the code that loads the local ids, which may not change in size afterwards."""
-    code = executable.code
-    entry = code.index(SECOND_ENTRY)
-    missing = -instruction_offsets(code[:entry])[-1] % SKIP_ALIGNMENT
-    first = code[0]
-    assert isinstance(first, Instruction)
-    origin = Origin("align_entry", location=first.origin.location, reason=_REASONS["align_entry"])
-    nops = (Instruction(Opcode.NOP, origin=replace(origin)) for _ in range(missing // NATIVE_BYTES))
-    return with_skip_offset(replace(executable, code=(*code[:entry], *nops, *code[entry:])))
 
 
 def _grf(number: int) -> Register:

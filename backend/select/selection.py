@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from backend.base.provenance import Origin
 from backend.ir.function import Function
-from backend.isa.executable import Executable
+from backend.isa.executable import SECOND_ENTRY, Executable
 from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.select.dag import Node, Point, build_dag, shared_registers
 from backend.select.folding import fold_modifiers, fold_regions
@@ -25,7 +25,7 @@ from backend.select.patterns.moves import MOVES
 from backend.select.patterns.products import PRODUCTS
 from backend.select.patterns.shortcuts import SHORTCUTS
 from backend.select.patterns.thread import THREAD
-from backend.select.prologue import SECOND_ENTRY, thread_opening, with_skip_offset
+from backend.select.prologue import thread_opening
 from backend.select.selector import Patterns, Selector, hoist_constants
 from backend.select.slices import RegisterSlices, Temporaries
 
@@ -99,8 +99,6 @@ def select_instructions(
     executable = Executable(
         tuple(code), interface, function.segments, function.pointers, target=function.target
     )
-    if function.target.loads_own_payload:
-        executable = with_skip_offset(executable)
     return Selection(
         function, executable, executable, points, written, selector.slices, selector.new
     )

@@ -79,7 +79,8 @@ def ordering_of_statement(s: Statement) -> Ordering:
 def sync_for(flags: Value) -> Sync:
     """The fences for the memories that a barrier's flags name."""
     bits = flags.bits if isinstance(flags, Constant) else -1
-    return Sync.GLOBAL_FENCE if bits & GLOBAL_MEM_FENCE else Sync(0)
+    sync = Sync.GLOBAL_FENCE if bits & GLOBAL_MEM_FENCE else Sync(0)
+    return sync | Sync.LOCAL_FENCE if bits & LOCAL_MEM_FENCE else sync
 
 
 def fence(b: Emitter, probes: Probes | None, flags: Value, ordering: Ordering) -> None:
