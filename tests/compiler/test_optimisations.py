@@ -26,6 +26,7 @@ from tests.compiler.helpers import (
     mnemonics,
     noise,
 )
+from tests.compiler.test_later_opcodes import LATER_PATTERNS
 from tests.tools import require_tool
 
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
@@ -103,7 +104,7 @@ def final_ir(kernel):
 
 
 def test_every_optional_step_has_an_example():
-    assert EXAMPLES.keys() == optional_passes().keys()
+    assert EXAMPLES.keys() | LATER_PATTERNS == optional_passes().keys()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
