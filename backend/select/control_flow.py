@@ -74,6 +74,7 @@ class _Planner:
     def __init__(self, function: Function) -> None:
         self._successors = [block.successors for block in function.blocks]
         self._predecessors = predecessors(function)
+        self._takes_scalar_jumps = function.target.takes_scalar_jumps
         self._can_skip_endif = function.target.can_skip_endif
         divergence = divergence_of(function)
         self._parking = divergence.parking_edges
@@ -116,8 +117,13 @@ class _Planner:
                 self._jmpi(block, target, taken_to)
 
     def _jmpi(self, block: int, target: int, taken_to: int | None) -> None:
-        label = _loop_start(target) if target <= block else _start(target)
-        self._add(block, Jump(Opcode.JMPI, block, label, taken_to=taken_to))
+        if target > block:
+            self._add(block, Jump(Opcode.JMPI, block, _start(target), taken_to=taken_to))
+            return
+        jump = Jump(Opcode.JMPI, block, _loop_start(target), taken_to=taken_to)
+        if not self._takes_scalar_jumps:  # every fork then parks, so only this jump is left
+            jump = replace(jump, opcode=Opcode.WHILE, reason="all lanes go round again")
+        self._add(block, jump)
 
     def _sequence(self, region: _Region, entered_from: int, header: int | None = None) -> None:
         if region.depth > MAX_NESTING:

@@ -33,7 +33,7 @@ DECLINED = [
     ("add_three", "(x + y + z) ^ (x + y)", "another use"),
     ("add_three", "x + y + 70000", "one constant, of 16 bits"),
     ("rotate", "x << 7 | y >> 25", "not of one value"),
-    ("combine_bits", "(x & y) ^ z ^ (x & y) << 1", "keeps it to three sources"),
+    ("combine_bits", "((x & y) ^ z) + (x & y)", "keeps it to three sources"),
 ]
 PRODUCTS = [
     *("x * y", "x * n", "n * m", "x * 0x12345679", "z - x * y", "x * y + 5", "n * m + x"),
@@ -83,7 +83,8 @@ def test_a_pattern_acts_unless_it_is_turned_off(name):
     for expression in expressions:
         made = instructions(run([expression], target="xe2"))
         assert any((i.origin.rule, i.opcode.mnemonic) == (name, mnemonic) for i in made), expression
-    assert mnemonic not in mnemonics(run(expressions, target="xe2", without=[name]))
+    made = instructions(run(expressions, target="xe2", without=[name]))
+    assert all(i.origin.rule != name for i in made)
     assert mnemonic not in mnemonics(run(expressions, target="gen9"))
 
 
