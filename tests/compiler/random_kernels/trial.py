@@ -19,7 +19,7 @@ from backend.isa.targets import GEN9
 from backend.pipeline import optional_passes
 from backend.sim.layout import Fusion
 from backend.sim.run import simulate
-from tests.compiler.helpers import checked_kernel, copied
+from tests.compiler.helpers import build_of, checked_kernel, copied
 from tests.compiler.pocl import require_pocl, run_on_pocl
 from tests.compiler.random_kernels.generator import GLOBAL_SIZE, LOCAL_SIZE, arguments
 from tests.compiler.random_kernels.generic import FEATURE
@@ -111,7 +111,9 @@ def problem(source, seed, target=GEN9, widths=None):
             return f"SIMD{simd}: {type(error).__name__}: {error}"
         if found := _difference(result.findings, values, wanted):
             return f"SIMD{simd}: {found}"
-        if target.has_fused_eus and (found := _fused_problem(kernel.executable, seed, wanted)):
+        if target.has_fused_eus and (
+            found := _fused_problem(build_of(kernel).allocated, seed, wanted)
+        ):
             return f"SIMD{simd}: fused: {found}"
     return None
 
