@@ -30,6 +30,7 @@ def install_only(monkeypatch, folder, *names, product="skl"):
     if "intel" in names:
         monkeypatch.setenv("NEOReadDebugKeys", "1")
         monkeypatch.setenv("SetCommandStreamReceiver", "1")  # to a file
+        monkeypatch.setenv("ForceLinearImages", "1")  # a tiled one is filled by a kernel
         monkeypatch.setenv("ProductFamilyOverride", product)
         for name, value in _PRODUCT_SETTINGS.get(product, {}).items():
             monkeypatch.setenv(name, value)

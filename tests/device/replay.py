@@ -13,11 +13,14 @@ from backend.abi.printf import BUFFER_BYTES as PRINTF_BUFFER_BYTES
 from backend.encode.decoder import decode
 from backend.encode.encoder import encode
 from backend.isa.executable import Executable
+from backend.isa.image_messages import SAMPLER_STATES_DWORD, SAMPLER_STATES_MASK, sampler_in_state
 from backend.isa.messages import SCRATCH_INDEX, STATELESS_INDEXES
 from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Range, Surface, Thread, surface_handle
 from backend.sim.layout import GARBAGE
 from backend.sim.payload import garbage
 from backend.sim.run import Outcome, run_dispatch
+from tests.device.surfaces import is_image, read_image
+from tests.device.walkers import address_in
 
 _PAGE = 4096
 
@@ -43,7 +46,7 @@ class _AddressSpace:
 
 
 def replay(captured, executable, sizes):
-    """`sizes` holds the bytes of each buffer argument, by parameter."""
+    """`sizes` holds the bytes of each buffer and image, by parameter."""
     target = executable.target
     interface = executable.interface
     encoded = encode(executable.code, target)
@@ -53,9 +56,13 @@ def replay(captured, executable, sizes):
     indexes = [each.index for each in interface.bindings]
     indexes += [each.binding for each in interface.payload if each.binding is not None]
     bound = {
-        index: space.part(f"surface {index}", *place)
+        index: _surface(captured, index, space, target)
         for index in indexes
-        if (place := captured.surface(index))
+        if captured.surface_state(index)
+    }
+    samplers = {
+        each.index: sampler_in_state(captured.sampler_state(each.index))
+        for each in interface.samplers
     }
     if target.loads_own_payload:
         indirect = space.part("the indirect data", captured.indirect_address & -_PAGE)
@@ -77,25 +84,38 @@ def replay(captured, executable, sizes):
         scratch_memory=captured.scratch_memory,
         printf_buffer=printf and space.part("printf", printf, PRINTF_BUFFER_BYTES),
         segment_addresses=strings,
+        samplers=samplers,
+        may_load_borders=True,
     )
     segments = {segment: executable.segments[segment] for segment in strings}
     outcome = run_dispatch(
         Executable(decode(code, target=target), None, segments, target=target), dispatch
     )
-    for binding in interface.bindings:
-        if binding.index in bound:
-            addresses[PayloadKind.BUFFER_ADDRESS, binding.parameter] = bound[binding.index].address
-    buffers = {
-        index: space.part("", addresses[PayloadKind.BUFFER_ADDRESS, index], size).data
-        for index, size in sizes.items()
-    }
-    return Replay(outcome, buffers)
+    surfaces = {each.parameter: bound.get(each.index) for each in interface.bindings}
+
+    def contents(index, size):
+        if surface := surfaces.get(index):
+            return surface.data[:size]
+        return space.part("", addresses[PayloadKind.BUFFER_ADDRESS, index], size).data
+
+    return Replay(outcome, {index: contents(index, size) for index, size in sizes.items()})
+
+
+def _surface(captured, index, space, target):
+    name = f"surface {index}"
+    state = captured.surface_state(index)
+    if not is_image(state):
+        return space.part(name, *captured.surface(index))
+    layout, texels = read_image(state, captured.memory, target)
+    array = ArrayInfo(name, texels.size, layout.format.texel_bytes, image=layout)
+    return Memory(array, texels, address_in(state, 8))
 
 
 def _thread(captured, target, index, entry):
     header = garbage(target.grf_bytes)
     dwords = np.frombuffer(header, np.uint32)
     dwords[target.barrier_id_dword] = GARBAGE & target.barrier_id_mask
+    dwords[SAMPLER_STATES_DWORD] &= ~SAMPLER_STATES_MASK & 0xFFFF_FFFF
     place = 0
     if target.loads_own_payload:
         dwords[0] = captured.indirect_address % _PAGE | GARBAGE & 0x3F

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import product
 from typing import NamedTuple
 
 from backend.isa.targets import GEN9
@@ -24,17 +25,16 @@ class Case(NamedTuple):
     judge: Callable | None = None  # lists where buffers, by parameter, miss known values
 
 
-def sample_cases(target=GEN9):
+def sample_cases(target=GEN9, every=1):
     """At each width, and with A64 addressing."""
     usual = Settings(target=target.name)
-    variants = {f"SIMD{simd}": usual._replace(simd=simd) for simd in target.compiled_widths}
+    variants = {f"SIMD{simd}": usual._replace(simd=simd) for simd in target.simd_widths}
     variants["A64"] = usual._replace(addressing="a64")
-    for sample in samples():
-        for variant, settings in variants.items():
-            document = _opened(str(sample.path), settings)
-            for unit in document.select(None):
-                name = f"{sample.path.name} {unit.name} {variant}"
-                yield Case(name, partial(_prepare_sample, document, unit))
+    for sample, variant in [*product(samples(), variants)][::every]:
+        document = _opened(str(sample.path), variants[variant])
+        for unit in document.select(None):
+            name = f"{sample.path.name} {unit.name} {variant}"
+            yield Case(name, partial(_prepare_sample, document, unit))
 
 
 def piglit_cases(program, target=GEN9):

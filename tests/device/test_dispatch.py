@@ -1,36 +1,49 @@
 """The hardware path, under the driver's capture mode. The simulator runs what it dispatched."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
 import gbetui
 from backend.abi.arguments import bytes_of
 from backend.abi.interface import PayloadKind, Segment
-from backend.device.process import Driver
 from backend.encode.binaries import read_binary
+from backend.isa.targets import GEN8, GEN9, GEN11, XE2, XE_HPG, XE_LP, XE_LPG, Target
 from gbetui.document.model import zebin_of
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.run.device.programs import program_for
-from gbetui.run.execute import execute
-from gbetui.run.options import HardwareSettings, RunOptions
 from tests.device.capture import read_capture
+from tests.device.drivers import pose_as
 from tests.device.replay import replay
 from tests.device.suite import sample_cases
+from tests.device.witness import problems_of
 from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import COUNT, crowded, saved
 
 
-def replayed(folder, source, sizes, *args, offset=None, **options):
+class Gpu(NamedTuple):
+    target: Target
+    folder: Path  # of the capture
+
+
+@pytest.fixture(params=[GEN8, GEN9, GEN11, XE_LP, XE_HPG], ids=lambda target: target.name)
+def gpu(request, monkeypatch, tmp_path):
+    pose_as(monkeypatch, tmp_path, request.param)
+    return Gpu(request.param, tmp_path)
+
+
+def replayed(gpu, source, sizes, *args, offset=None, **options):
     """The arrays get the results of the driver's dispatch."""
-    program = gbetui.compile(source, **options)
+    program = gbetui.compile(source, target=gpu.target.name, **options)
     (kernel,) = program.kernels.values()
     arrays = {index: each for index, each in enumerate(args) if isinstance(each, np.ndarray)}
     before = [array.tobytes() for array in arrays.values()]
     result = kernel.run(*sizes, *args, global_offset=offset, on="gpu")
     assert (result.ending, result.hardware.executed) == ("submitted, not executed", False)
     assert [array.tobytes() for array in arrays.values()] == before
-    (captured,) = read_capture(folder)
+    (captured,) = read_capture(gpu.folder)
     executable = read_binary(program.binary, "")[0].executable
     outcome, buffers = replay(captured, executable, {n: a.nbytes for n, a in arrays.items()})
     assert (outcome.ending, outcome.findings) == ("finished", ())
@@ -39,27 +52,23 @@ def replayed(folder, source, sizes, *args, offset=None, **options):
     return captured, executable, outcome
 
 
-def test_every_sample_gives_the_simulators_results_from_the_drivers_dispatch(capturing):
-    runs = []
-    with Driver() as driver:
-        options = RunOptions(hardware=HardwareSettings(force=True), driver=driver)
-        for case in sample_cases():
-            code, launch = case.prepare()
-            result = execute(code, launch, options)
-            program = program_for(code, result.hardware.device, reference=False)
-            assert b".spv" not in program and b"\x03\x02\x23\x07" not in program
-            assert result.hardware.sent and not result.hardware.executed
-            runs.append((code.unit, result.simulation))
-    assert len(runs) >= 30
-    for (unit, simulation), captured in zip(runs, read_capture(capturing), strict=True):
-        names = [parameter.name for parameter in unit.interface.parameters]
-        expected = {names.index(buffer.name): buffer.after for buffer in simulation.buffers}
-        sizes = {index: array.nbytes for index, array in expected.items()}
-        outcome, buffers = replay(captured, unit.executable, sizes)
-        assert outcome.instructions == simulation.instructions, unit.name
-        assert outcome.output == simulation.output
-        for index, data in buffers.items():
-            assert data.tobytes() == expected[index].tobytes(), unit.name
+def test_samples_give_the_simulators_results_from_the_drivers_dispatch(gpu):
+    """`python -m tests.device.witness` takes every one on every target."""
+    cases = [*sample_cases(gpu.target, 1 if gpu.target is GEN9 else 13)]
+    assert problems_of(cases, gpu.target, gpu.folder) == dict.fromkeys(each.name for each in cases)
+
+
+@pytest.mark.parametrize("target", [XE_LPG, XE2], ids=lambda target: target.name)
+def test_the_newer_driver_loads_and_enqueues_samples(target, monkeypatch, tmp_path):
+    pose_as(monkeypatch, tmp_path, target)
+    cases = [*sample_cases(target, 13)]
+    assert problems_of(cases, target, tmp_path) == dict.fromkeys(each.name for each in cases)
+
+
+def test_our_binary_holds_no_spirv():
+    """Or a driver that refused our code could compile that instead."""
+    binary = gbetui.compile(COUNT).binary
+    assert b".spv" not in binary and b"\x03\x02\x23\x07" not in binary
 
 
 LOCALS = """
@@ -72,18 +81,18 @@ kernel void locals(local char *small, global long *out, local int *idle, local l
 }"""
 
 
-@pytest.mark.parametrize("simd", [8, 16])
-def test_local_arguments_static_memory_a_barrier_and_a_partial_last_thread(capturing, simd):
+@pytest.mark.parametrize("simd", [8, 16, 32])
+def test_local_arguments_static_memory_a_barrier_and_a_partial_last_thread(gpu, simd):
     out, sizes = np.full(64, -1, np.int64), map(gbetui.Local, (21, 4, 160))
-    captured, *_ = replayed(capturing, LOCALS, (60, 20), next(sizes), out, *sizes, simd=simd)
-    assert captured.has_barrier and captured.mask(captured.threads - 1) == 0xF
+    captured, *_ = replayed(gpu, LOCALS, (60, 20), next(sizes), out, *sizes, simd=simd)
+    assert captured.has_barrier and captured.mask(captured.threads - 1) == (1 << 20 % simd) - 1
     other = 19 - np.arange(60) % 20
     assert out.tolist() == [*(101 * other + (np.arange(60) // 20 * 20 + other << 32)), *[-1] * 4]
 
 
-def test_spills(capturing):
+def test_spills(gpu):
     data = np.arange(16 * 80, dtype=np.int32)
-    captured, executable, _ = replayed(capturing, crowded(80), (16, 16), data, simd=16)
+    captured, executable, _ = replayed(gpu, crowded(80), (16, 16), data, simd=16)
     assert captured.scratch_memory >= executable.interface.scratch_memory > 0
     assert np.array_equal(data.reshape(80, 16), np.arange(16 * 80).reshape(80, 16)[::-1])
 
@@ -98,27 +107,27 @@ kernel void look_up(global int *data) {
 }"""
 
 
-def test_a_private_array_and_relocated_constants(capturing):
+def test_a_private_array_and_relocated_constants(gpu):
     i = np.arange(80)
     data = (7 * i % 50).astype(np.int32)
-    _, executable, _ = replayed(capturing, TABLES, (80, 40), data)
+    _, executable, _ = replayed(gpu, TABLES, (80, 40), data)
     assert executable.interface.private_memory and executable.pointers
     assert np.array_equal(data, 6 * i % 50 * i + np.where(i & 1, (i % 4) ** 3, (i % 4 + 1) ** 2))
 
 
-def test_printf(capturing):
+def test_printf(gpu):
     source = r"""kernel void say(float x) {
         int i = get_global_id(0);
         printf("%d %s %.1f %v2hd\n", i, "is", x * i, (short2)(i, -i));
     }"""
-    _, executable, outcome = replayed(capturing, source, (3, 3), 1.5)
+    _, executable, outcome = replayed(gpu, source, (3, 3), 1.5)
     assert Segment.STRINGS in executable.segments
     assert outcome.output == "0 is 0.0 0,0\n1 is 1.5 1,-1\n2 is 3.0 2,-2\n"
 
 
 ARGUMENTS = """
 typedef struct { char tag; long big; short list[3]; } record;
-kernel void arguments(global int *unused, uchar small, record r, global long *out, double idle,
+kernel void arguments(global int *unused, uchar small, record r, global long *out, long idle,
                       global long *alias, global int *nothing, float3 v, global uchar *odd) {
     size_t i = get_global_id(0);
     out[i] = r.tag + r.big + r.list[i % 3] + small + (nothing ? nothing[0] : 1000) + (int)v.z;
@@ -127,12 +136,12 @@ kernel void arguments(global int *unused, uchar small, record r, global long *ou
 
 
 @pytest.mark.parametrize("addressing", ["auto", "a64"])
-def test_a_struct_and_unused_null_and_aliased_arguments(capturing, addressing):
+def test_a_struct_and_unused_null_and_aliased_arguments(gpu, addressing):
     layout = np.dtype([("tag", "i1"), ("big", "i8"), ("list", "i2", 3)], align=True)
     record = np.array((-3, 1 << 40, (10, 20, 30)), layout)
     unused, out, odd = np.ones(3, np.int32), np.zeros(14, np.int64), np.arange(7, dtype=np.uint8)
-    args = unused, 200, record.tobytes(), out, 0.5, out, None, (1, 2, 50), odd
-    _, executable, _ = replayed(capturing, ARGUMENTS, (7, 7), *args, addressing=addressing)
+    args = unused, 200, record.tobytes(), out, 5, out, None, (1, 2, 50), odd
+    _, executable, _ = replayed(gpu, ARGUMENTS, (7, 7), *args, addressing=addressing)
     assert bool(executable.interface.bindings) == (addressing == "auto")
     first = (1 << 40) + 1247 + np.resize([10, 20, 30], 7)
     assert out.tolist() == [*first, *first + np.arange(7)]
@@ -149,12 +158,25 @@ kernel void ids(global uint4 *out) {
 }"""
 
 
-def test_offsets_in_three_dimensions(capturing):
+def test_offsets_in_three_dimensions(gpu):
     out, sizes = np.zeros((4, 9, 10, 4), np.uint32), ((10, 9, 4), (5, 3, 2))
-    _, executable, _ = replayed(capturing, IDS, sizes, out, offset=(100, 200, 300))
+    _, executable, _ = replayed(gpu, IDS, sizes, out, offset=(100, 200, 300))
     assert PayloadKind.GLOBAL_OFFSET in [field.kind for field in executable.interface.payload]
     z, y, x = np.indices((4, 9, 10))
     assert np.array_equal(out, np.stack([x + 100, y + 200, z + 300, 0 * x + 332], axis=-1))
+
+
+@pytest.mark.parametrize("gpu", [XE_HPG], indirect=True, ids=["xe-hpg"])
+@pytest.mark.parametrize(
+    ("group", "simd", "order"),
+    [((4, 2, 3), 8, (0, 1, 2)), ((5, 4, 1), 16, (1, 2, 0)), ((2, 3, 4), 32, (0, 2, 1))],
+)
+def test_ids_that_the_hardware_makes_in_each_walk_order(gpu, group, simd, order):
+    out = np.zeros((12, 12, 20, 4), np.uint32)
+    captured, *_ = replayed(gpu, IDS, ((20, 12, 12), group), out, simd=simd)
+    assert captured.makes_ids and captured.walk_order == order
+    z, y, x = np.indices((12, 12, 20))
+    assert np.array_equal(out[..., :3], np.stack([x, y, z], axis=-1))
 
 
 def test_intels_binary_goes_in_our_container_without_its_spirv(capturing, command):

@@ -29,7 +29,7 @@ def address_in(dwords, index):
     return (dwords[index] | dwords[index + 1] << 32) & ADDRESS_MASK
 
 
-def _bits(dword, high, low):
+def bits(dword, high, low):
     return dword >> low & (1 << high - low + 1) - 1
 
 
@@ -52,7 +52,7 @@ class _Walker:
         self.state = state
         self.memory = state.memory
         self.dwords = dwords
-        self.simd = 8 << _bits(dwords[4], 31, 30)
+        self.simd = 8 << bits(dwords[4], 31, 30)
 
     def mask(self, thread):
         whole = (1 << self.simd) - 1
@@ -71,6 +71,10 @@ class _Walker:
         start = self.state.bases[_INSTRUCTION] + self.descriptor[0]
         return self.memory.read(start - before, size)
 
+    def sampler_state(self, index):
+        table = self.state.bases[_DYNAMIC] + (self.descriptor[3] & -32)
+        return self.memory.dwords(table + 16 * index, 4)
+
     def surface_state(self, index):
         """The dwords that describe a binding table entry; None for a null pointer."""
         table = self.state.bases[_SURFACE] + (self.descriptor[4] & 0xFFE0)
@@ -82,12 +86,12 @@ class _Walker:
         """The address and the size of a binding table entry's buffer; None for a null pointer."""
         if (state := self.surface_state(index)) is None:
             return None
-        last = state[2] & 0x7F | _bits(state[2], 29, 16) << 7 | state[3] >> 21 << 21
+        last = state[2] & 0x7F | bits(state[2], 29, 16) << 7 | state[3] >> 21 << 21
         return address_in(state, 8), last + 1
 
 
 def _local_memory(dword):
-    code = _bits(dword, 20, 16)
+    code = bits(dword, 20, 16)
     return code and 512 << code
 
 
@@ -102,8 +106,8 @@ class GpgpuWalker(_Walker):
         self.descriptor = self.memory.dwords(first + 32 * (dwords[1] & 63), 8)
         self.group_count = dwords[7], dwords[10], dwords[12]
         self.right_mask = dwords[13]
-        self.threads = _bits(self.descriptor[6], 9, 0)
-        self.has_barrier = bool(_bits(self.descriptor[6], 21, 21))
+        self.threads = bits(self.descriptor[6], 9, 0)
+        self.has_barrier = bool(bits(self.descriptor[6], 21, 21))
         self.local_memory = _local_memory(self.descriptor[6])
         engine = state.commands[_VFE_STATE]
         self.thread_slots = (engine[3] >> 16) + 1
@@ -127,36 +131,36 @@ class ComputeWalker(_Walker):
         self.descriptor = dwords[18:26]
         self.group_count = dwords[7:10]
         self.right_mask = dwords[5]
-        self.threads = _bits(self.descriptor[5], 9, 0)
-        self.has_barrier = bool(_bits(self.descriptor[5], 30, 28))
+        self.threads = bits(self.descriptor[5], 9, 0)
+        self.has_barrier = bool(bits(self.descriptor[5], 30, 28))
         self.local_memory = _local_memory(self.descriptor[5])
-        self.makes_ids = bool(_bits(dwords[4], 29, 29))
-        self.walk_order = _WALK_ORDERS[_bits(dwords[4], 24, 22)]
+        self.makes_ids = bool(bits(dwords[4], 29, 29))
+        self.walk_order = _WALK_ORDERS[bits(dwords[4], 24, 22)]
         self.indirect_address = state.bases[_GENERAL] + dwords[3]
-        has_inline_data = _bits(dwords[4], 25, 25)
+        has_inline_data = bits(dwords[4], 25, 25)
         self._inline_data = np.array(dwords[31:39] * has_inline_data, np.uint32).tobytes()
-        indirect = self.memory.read(self.indirect_address, _bits(dwords[2], 16, 0))
+        indirect = self.memory.read(self.indirect_address, bits(dwords[2], 16, 0))
         self.cross_thread_data = self._inline_data + indirect  # and the ids that follow it
 
     @property
     def scratch_memory(self):
-        offset = _bits(self.state.commands[_CFE_STATE][1], 31, 10) << 6
+        offset = bits(self.state.commands[_CFE_STATE][1], 31, 10) << 6
         surface = self.state.surface_state(offset)
         is_there = offset and surface[0] >> 29 == _SCRATCH_SURFACE
-        return _bits(surface[3], 17, 0) + 1 if is_there else 0
+        return bits(surface[3], 17, 0) + 1 if is_there else 0
 
     def payload(self, thread):
         """What follows r0."""
         return (self._local_ids(thread) if self.makes_ids else b"") + self._inline_data
 
     def _local_ids(self, thread):
-        sizes = [_bits(self.dwords[6], low + 9, low) + 1 for low in (0, 10, 20)]
+        sizes = [bits(self.dwords[6], low + 9, low) + 1 for low in (0, 10, 20)]
         items = np.arange(self.simd) + thread * self.simd
         rows = []
         for axis in range(3):
             earlier = self.walk_order[: self.walk_order.index(axis)]
             ids = items // math.prod(sizes[each] for each in earlier) % sizes[axis]
-            if _bits(self.dwords[4], 26 + axis, 26 + axis):
+            if bits(self.dwords[4], 26 + axis, 26 + axis):
                 rows.append(ids.astype(np.uint16).tobytes().ljust(_GRF_BYTES, b"\xa5"))
         return b"".join(rows)
 

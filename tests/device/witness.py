@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-from itertools import islice
 from pathlib import Path
 
 import click
@@ -61,7 +60,7 @@ def _difference(captured, unit, simulation):
 
 @click.command()
 @target_option
-@click.option("--every", type=click.IntRange(1), default=1, help="Take every n-th launch.")
+@click.option("--every", type=click.IntRange(1), default=1, help="Take every n-th build.")
 def main(targets, every):
     """Submit every sample in capture mode, and simulate it from the captured dispatch.
 
@@ -74,7 +73,7 @@ def main(targets, every):
                 pose_as(patch, Path(folder), target)
             except pytest.skip.Exception as absence:
                 sys.exit(str(absence))
-            cases = islice(sample_cases(target), 0, None, every)
+            cases = sample_cases(target, every)
             problems = problems_of(cases, target, Path(folder))
         failed = {name: problem for name, problem in problems.items() if problem}
         for name, problem in failed.items():
