@@ -113,6 +113,10 @@ class Image:
         if declared.is_depth and order is not ChannelOrder.DEPTH:
             raise Error(f"it takes an image of the order {ChannelOrder.DEPTH}, not {order}")
         type = self._given_type or usual_type(self.array.dtype, declared.values)
+        has_floats = CHANNEL_TYPES[type].values is TexelValues.FLOAT
+        if declared.values and has_floats != (declared.values is TexelValues.FLOAT):
+            given = f"{type} gives {CHANNEL_TYPES[type].values}4"
+            raise Error(f"the kernel takes its texels as {declared.values}4, but {given}")
         return Image(self.array, declared.kind, order, type)
 
     def __str__(self) -> str:

@@ -22,6 +22,7 @@ PLAIN_ENVIRONMENT: Environment = (("disable_mid_thread_preemption", "false"),)
 CROSS_THREAD_UNIT = 32  # the driver rounds that data up to a multiple of this
 
 ATOMIC_UNDER_LOCK = "atomic"  # the builtin that plain accesses belong to when they act as one
+PLAIN_IMAGE_READ = "read_image"  # that of a read without a sampler, which must stay inside
 
 # In a build for checks, the top bits of a pointer say which variable it was derived from.
 LOCAL_TAG_SHIFT = 24  # of a 32-bit offset into local memory

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.arguments import array_of
 from backend.abi.copies import with_copied_buffers
 from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
 from backend.abi.launch import KernelLaunch
@@ -36,9 +37,9 @@ class RunPlaces:
         self.launch = with_copied_buffers(launch)
         self.dispatch: Dispatch = kernel_dispatch(executable, self.launch)
         self.buffers = {
-            index: argument.reshape(-1, order="A")
-            for index, argument in enumerate(self.launch.arguments)
-            if isinstance(argument, np.ndarray)
+            index: array.reshape(-1, order="A")
+            for index, array in enumerate(map(array_of, self.launch.arguments))
+            if array is not None
         }
         by_host = {each.data.ctypes.data: each.address for each in self.dispatch.memories}
         self.buffer_addresses = {n: by_host[each.ctypes.data] for n, each in self.buffers.items()}

@@ -61,8 +61,12 @@ FEATURES = (
     Feature("cl_khr_subgroup_rotate"),
     Feature("cl_intel_subgroups"),
     Feature("cl_intel_required_subgroup_size"),
-    # Declared only so that a kernel that uses images gets as far as our own refusal.
+    # Images
     Feature("__opencl_c_images"),
+    Feature("__opencl_c_read_write_images", "CL2.0"),
+    Feature("__opencl_c_3d_image_writes", "CL2.0"),
+    Feature("cl_khr_3d_image_writes"),
+    Feature("cl_khr_depth_images", "CL1.2"),
 )
 
 

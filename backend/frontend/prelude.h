@@ -1,8 +1,7 @@
 // What OpenCL C 1.2 predefines, apart from its functions: clang declares those on demand.
 
-// Images get a clear refusal from our compiler, so kernels must not be told that they work.
 #undef __IMAGE_SUPPORT__
-#undef __opencl_c_images
+#define __IMAGE_SUPPORT__ 1
 
 // clang declares the builtins that take global, local or private pointers only if this is set.
 #define __opencl_c_named_address_space_builtins 1
@@ -308,7 +307,7 @@ __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
 #undef __VECTOR_SHUFFLES
 #undef __BLOCKS
 
-// Images and device enqueue, as far as it takes to refuse them by name
+// Images
 
 #define CLK_NORMALIZED_COORDS_FALSE 0
 #define CLK_NORMALIZED_COORDS_TRUE 1
@@ -322,11 +321,15 @@ __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
 
 enum {
     CLK_R = 0x10b0, CLK_A, CLK_RG, CLK_RA, CLK_RGB, CLK_RGBA, CLK_BGRA, CLK_ARGB, CLK_INTENSITY,
-    CLK_LUMINANCE, CLK_Rx, CLK_RGx, CLK_RGBx,
+    CLK_LUMINANCE, CLK_Rx, CLK_RGx, CLK_RGBx, CLK_DEPTH, CLK_DEPTH_STENCIL, CLK_sRGB, CLK_sRGBx,
+    CLK_sRGBA, CLK_sBGRA, CLK_ABGR,
     CLK_SNORM_INT8 = 0x10d0, CLK_SNORM_INT16, CLK_UNORM_INT8, CLK_UNORM_INT16, CLK_UNORM_SHORT_565,
     CLK_UNORM_SHORT_555, CLK_UNORM_INT_101010, CLK_SIGNED_INT8, CLK_SIGNED_INT16, CLK_SIGNED_INT32,
     CLK_UNSIGNED_INT8, CLK_UNSIGNED_INT16, CLK_UNSIGNED_INT32, CLK_HALF_FLOAT, CLK_FLOAT,
+    CLK_UNORM_INT24, CLK_UNORM_INT_101010_2,
 };
+
+// Device enqueue, as far as it takes to refuse it by name
 
 #if __OPENCL_C_VERSION__ >= 200
 typedef struct {

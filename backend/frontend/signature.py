@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.base.errors import UnsupportedError
+from backend.frontend.image_signature import image_or_sampler
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.source_types import layout_of, padding_of
@@ -14,8 +15,8 @@ from backend.frontend.mangling import C_NAMES
 
 _KINDS = {1: ParameterKind.GLOBAL, 2: ParameterKind.CONSTANT, 3: ParameterKind.LOCAL}
 _VECTOR_ATTRIBUTE = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
-_REFUSED_TYPES = re.compile(r"image\w+_t|sampler_t|queue_t|clk_event_t|spirv\.\w+")
-_FEATURES = {"image": "images", "sampler": "images", "pipe": "pipes"}
+_REFUSED_TYPES = re.compile(r"image\w+_t|queue_t|clk_event_t|spirv\.\w+")
+_FEATURES = {"image": "multi-sample images", "pipe": "pipes"}
 _SCALAR_NAMES: dict[types.Scalar, str] = {
     (types.Float if type.is_float else types.Integer)(type.family): name
     for type, name in C_NAMES.items()
@@ -42,6 +43,8 @@ def _parameter(module: Module, kernel: Definition, index: int) -> Parameter:
     name = recorded("name") or (f"arg{index}" if own_name.isdigit() else own_name)
     base_type = recorded("base_type")
     qualifiers = recorded("type_qual").split()
+    if opaque := image_or_sampler(kernel, index, name, base_type, recorded("access_qual")):
+        return opaque
     _require_supported(kernel, name, argument, "pipe" if "pipe" in qualifiers else base_type)
     parameter = usual_parameter(name, ParameterKind.VALUE, _plain_type(base_type, argument.type))
     type = argument.by_value or argument.type

@@ -29,6 +29,7 @@ from backend.frontend.translate import probes as probing
 from backend.frontend.translate.atomics import translate_atomic
 from backend.frontend.translate.datum import Datum, from_bits, from_elements, leaves_of
 from backend.frontend.translate.emitter import Edge, Emitter, OpenBlock
+from backend.frontend.translate.handles import Handles, handle_of
 from backend.frontend.translate.integers import Integers
 from backend.frontend.translate.operations import OPERATIONS
 from backend.frontend.translate.orders import fence, in_order, ordering_of_statement
@@ -62,7 +63,7 @@ def translate_kernel(
 ) -> Translation:
     require_room_for(parameters)
     kernel = without_out_pointers(given, keeps_events=options.is_for_checks)
-    b = Emitter(kernel.origin, target)
+    b = Emitter(kernel.origin, target, Handles(kernel, parameters))
     storage = Storage(b, options.is_for_checks)
     storage.share_variables(module)
     values: dict[str, Datum] = {}
@@ -129,6 +130,8 @@ def _receive(
     name = place.name
     if parameter.is_buffer:
         return (b.input(Input(PayloadKind.BUFFER_ADDRESS, index), Family.QWORD, name),)
+    if parameter.kind in (ParameterKind.IMAGE, ParameterKind.SAMPLER):
+        return (handle_of(index),)
     if parameter.kind is ParameterKind.LOCAL:
         offset = b.input(Input(PayloadKind.LOCAL_OFFSET, index), Family.DWORD, name)
         return (storage.local_argument(offset, parameter.alignment),)

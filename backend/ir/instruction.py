@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Flag, StrEnum, auto
 
 from backend.abi.interface import Segment
+from backend.abi.samplers import Sampler
 from backend.base.provenance import Origin
 from backend.ir.opcodes import EFFECTS, Opcode
 from backend.ir.types import Type
@@ -48,8 +49,21 @@ class Access:
         return len(self.surfaces) > 1
 
 
+@dataclass(frozen=True, slots=True)
+class ImageUse:
+    """How an instruction reaches an image."""
+
+    parameter: int
+    coordinates: int  # so many of its sources
+    may_change: bool  # while the kernel runs
+    # A parameter's number, or a constant. A TEXEL_LOAD has one if it does that one's work.
+    sampler: int | Sampler | None = None
+    has_pairs: bool = False  # two values of a media block are the halves of one element
+
+
 class Sync(Flag):
     BARRIER = auto()
+    IMAGE_FENCE = auto()
     GLOBAL_FENCE = auto()
     LOCAL_FENCE = auto()
 
@@ -67,6 +81,7 @@ class Instruction:
     fusable: bool = False  # a float MUL, ADD or SUB that may lose its rounding to a mad
     sync: Sync | None = None
     segment: Segment | None = None
+    image: ImageUse | None = None
 
     @property
     def dst(self) -> Register:
@@ -108,4 +123,4 @@ class Instruction:
     ) -> "Instruction":
         """Passes do this to most instructions, and `replace` would take twice as long."""
         rest = self.source_type, self.labels, self.access, self.fusable, self.sync, self.segment
-        return Instruction(self.opcode, self.type, dsts, sources, self.origin, *rest)
+        return Instruction(self.opcode, self.type, dsts, sources, self.origin, *rest, self.image)

@@ -74,6 +74,13 @@ class Opcode(KeyEnum):
     ATOMIC = auto()
     SYNC = auto()
 
+    # The sources of these are an image's coordinates, and then any data.
+    SAMPLE = auto()  # at float coordinates; its results are the first of R, G, B and A
+    TEXEL_LOAD = auto()  # outside the image, the border colour
+    TEXEL_STORE = auto()
+    MEDIA_LOAD = auto()  # x counts bytes; each result is a row, of which each lane gets an element
+    MEDIA_STORE = auto()
+
     PHI = auto()
     BRA = auto()
     RET = auto()
@@ -97,8 +104,11 @@ SCANS = _opcodes("SCAN_ADD SCAN_MIN SCAN_MAX")
 PRESCANS = _opcodes("PRESCAN_ADD PRESCAN_MIN PRESCAN_MAX")
 ACROSS_LANES = REDUCTIONS | SCANS | PRESCANS | {Opcode.SIMD_SHUFFLE}
 ACCESSES = _opcodes("LOAD STORE ATOMIC")
+IMAGE_READS = _opcodes("SAMPLE TEXEL_LOAD MEDIA_LOAD")
+IMAGE_WRITES = _opcodes("TEXEL_STORE MEDIA_STORE")
+MEDIA_BLOCKS = _opcodes("MEDIA_LOAD MEDIA_STORE")
 TERMINATORS = _opcodes("BRA RET")
-EFFECTS = _opcodes("STORE ATOMIC SYNC") | TERMINATORS
+EFFECTS = _opcodes("STORE ATOMIC SYNC") | IMAGE_WRITES | TERMINATORS
 
 # The comparison that gives the same result with its sources exchanged.
 MIRRORED = {

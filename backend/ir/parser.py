@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from backend.abi.interface import (
+    IMAGE_FIELDS,
+    SAMPLER_FIELDS,
     DataPointer,
     PayloadKind,
     Relocation,
@@ -17,6 +19,7 @@ from backend.abi.signature import (
     SCALAR_TYPES,
     Parameter,
     ParameterKind,
+    image_parameter,
     require_room_for,
     usual_parameter,
 )
@@ -26,8 +29,9 @@ from backend.base.provenance import Origin
 from backend.base.wording import counted
 from backend.ir.analysis.flow import live_on_entry
 from backend.ir.function import Block, Function, Input, ThreadInput, binding_table
+from backend.ir.image_parser import parse_image_type, parse_image_use, with_access
 from backend.ir.instruction import Access, Instruction, Space, Sync
-from backend.ir.opcodes import ACCESSES, Opcode
+from backend.ir.opcodes import ACCESSES, IMAGE_READS, IMAGE_WRITES, Opcode
 from backend.ir.passes.order_blocks import order_blocks
 from backend.ir.printer import FORMAT_VERSION
 from backend.ir.types import Family, Type
@@ -59,6 +63,8 @@ _INPUTS: dict[PayloadKind | ThreadInput, tuple[Family | None, int, tuple[Paramet
     PayloadKind.BUFFER_ADDRESS: (Family.QWORD, 1, (ParameterKind.GLOBAL, ParameterKind.CONSTANT)),
     PayloadKind.LOCAL_OFFSET: (Family.DWORD, 1, (ParameterKind.LOCAL,)),
     PayloadKind.VALUE: (None, 0, (ParameterKind.VALUE,)),
+    **dict.fromkeys(IMAGE_FIELDS, (Family.DWORD, 1, (ParameterKind.IMAGE,))),
+    **dict.fromkeys(SAMPLER_FIELDS, (Family.DWORD, 1, (ParameterKind.SAMPLER,))),
 }
 
 _TYPES = {type.text: type for type in Type}
@@ -176,6 +182,7 @@ class _FunctionParser:
                 raise Error("expected LABEL $0 before the first instruction")
             origin = Origin("given", (), place)
             instruction = _parse_instruction(" ".join(words), origin, self._register)
+            instruction = with_access(instruction, self._parameters)
             next(reversed(self._blocks.values())).append(instruction)
         elif head in _ATTRIBUTES:
             field, parse = _ATTRIBUTES[head]
@@ -198,6 +205,9 @@ class _FunctionParser:
         kinds = {each.value: each for each in ParameterKind}
         parameter = usual_parameter(name, _choose(kind, kinds, "kind of argument"), type_name)
         details = dict(word.partition(":")[::2] for word in words[2:] if word != "const")
+        if parameter.kind is ParameterKind.IMAGE:
+            self._parameters.append(image_parameter(name, parse_image_type(type_name, details)))
+            return
         values = {key: _choose(key, _DETAILS, "detail")(word) for key, word in details.items()}
         self._parameters.append(replace(parameter, read_only="const" in words[2:], **values))
         if self._parameters[-1].kind is ParameterKind.VALUE and not self._parameters[-1].size:
@@ -305,11 +315,13 @@ def _parse_instruction(text: str, origin: Origin, register: RegisterLookup) -> I
         raise Error(f"{shape.opcode.name} takes {counts} here")
     type = shape.source_type or shape.type
     first_typed = len(sources) - len(shape.data) if shape.access else 0
+    first_typed = shape.image.coordinates if shape.image else first_typed
+    address_type = Type.FLOAT if shape.opcode is Opcode.SAMPLE else Type.UINT64
 
     def value(position: int, word: str, family: Family) -> Value:
         if word.startswith("%"):
             return register(word, family)
-        return _constant(word, family, type if position >= first_typed else Type.UINT64)
+        return _constant(word, family, type if position >= first_typed else address_type)
 
     return replace(
         shape,
@@ -359,6 +371,9 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
         segments = {f"@{segment}": segment for segment in Segment}
         i = replace(i, segment=_choose(" ".join(sources), segments, "segment"))
         sources = []
+    elif opcode in IMAGE_READS | IMAGE_WRITES:
+        use, dsts, sources = parse_image_use(rest, flag("pairs"))
+        i = replace(i, image=use)
     elif opcode in ACCESSES:
         found = _matched(_ACCESS, rest, "{results} address {data}, then bti:N or a64")
         surfaces = (found["surface"] or found["surfaces"] or "").replace(",", " ").split()

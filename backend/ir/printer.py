@@ -8,7 +8,7 @@ import textwrap
 from backend.abi.signature import Parameter, usual_parameter
 from backend.base.provenance import Line
 from backend.ir.function import Function, Input
-from backend.ir.instruction import Instruction
+from backend.ir.instruction import ImageUse, Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type, integer
 from backend.ir.values import Constant, Register, Value, constant
@@ -47,7 +47,10 @@ def _format_parameter(parameter: Parameter) -> str:
     for key in PARAMETER_DETAILS:
         if getattr(parameter, key) != getattr(usual, key):
             words.append(f"{key}:{getattr(parameter, key) or ''}")
-    if parameter.read_only:
+    if image := parameter.image:
+        words[2] = image.name
+        words += [f"access:{image.access}", *([f"values:{image.values}"] if image.values else [])]
+    elif parameter.read_only:
         words.append("const")
     return " ".join(words)
 
@@ -106,6 +109,8 @@ def format_instruction(instruction: Instruction) -> str:
     dsts = [f"%{dst.name}" for dst in instruction.dsts]
     sources = [_format_value(source, type) for source in instruction.sources]
     labels = [f"label${label}" for label in instruction.labels]
+    if instruction.image:
+        return _format_image_use(instruction, instruction.image, dsts)
     match instruction.opcode:
         case Opcode.BRA if sources:
             return f"BRA<{sources[0]}> -> {labels[0]} else {labels[1]}"
@@ -156,6 +161,21 @@ def _format_access(instruction: Instruction, dsts: list[str]) -> str:
     else:
         words.append(f"bti:{surfaces}" if surfaces else "a64")
     return " ".join(words)
+
+
+def _format_image_use(instruction: Instruction, use: ImageUse, dsts: list[str]) -> str:
+    type = Type.FLOAT if instruction.opcode is Opcode.SAMPLE else Type.INT32
+    coordinates = [_format_value(each, type) for each in instruction.sources[: use.coordinates]]
+    data = [_format_value(each, instruction.type) for each in instruction.sources[use.coordinates :]]
+    words = [
+        f"{instruction.opcode.name}.{instruction.type.text}{'.pairs' if use.has_pairs else ''}",
+        _braced(dsts) if dsts else "",
+        f"({' '.join(coordinates)})",
+        _braced(data) if data else "",
+        f"image:{use.parameter}",
+        "" if use.sampler is None else f"sampler:{use.sampler}",
+    ]
+    return " ".join(filter(None, words))
 
 
 def _braced(words: list[str]) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Set
 from typing import NoReturn
 
+from backend.abi.signature import ImageAccess, ImageKind, ParameterKind
 from backend.base.errors import InternalError
 from backend.ir import opcodes
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
-from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, Instruction
+from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, ImageUse, Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.uniforms import own_difference, own_lane_reads
 from backend.ir.printer import format_instruction
@@ -84,6 +85,8 @@ def _verify_instruction(function: Function, instruction: Instruction) -> None:
     _require(_takes_type(instruction), instruction, "its opcode does not take this type")
     if instruction.access:
         _verify_access(function, instruction, instruction.access)
+    if instruction.image:
+        _verify_image_use(function, instruction, instruction.image)
 
 
 def _takes_type(instruction: Instruction) -> bool:
@@ -120,6 +123,32 @@ def _verify_access(function: Function, i: Instruction, access: Access) -> None:
     _require(fits, i, "no message moves these values")
 
 
+def _verify_image_use(function: Function, i: Instruction, use: ImageUse) -> None:
+    parameters = dict(enumerate(function.parameters))
+    image = parameters[use.parameter].image if use.parameter in parameters else None
+    if image is None:
+        _reject(i, f"parameter {use.parameter} is no image")
+    _require(use.coordinates == image.kind.coordinates, i, "its coordinates do not fit the image")
+    reads = i.opcode in opcodes.IMAGE_READS
+    refused = ImageAccess.WRITE_ONLY if reads else ImageAccess.READ_ONLY
+    _require(image.access is not refused, i, f"the image is {refused}")
+    if isinstance(use.sampler, int):
+        kind = parameters[use.sampler].kind if use.sampler in parameters else None
+        _require(kind is ParameterKind.SAMPLER, i, f"parameter {use.sampler} is no sampler")
+    if i.opcode is not Opcode.TEXEL_LOAD:
+        is_sample = i.opcode is Opcode.SAMPLE
+        _require(is_sample == (use.sampler is not None), i, "exactly a SAMPLE needs a sampler")
+    data = len(i.sources) - use.coordinates
+    moved, other = (len(i.dsts), data) if reads else (data, len(i.dsts))
+    if i.opcode in opcodes.MEDIA_BLOCKS:
+        parts = 1 + use.has_pairs
+        widths = [Family.DWORD] if use.has_pairs else [Family.BYTE, Family.WORD, Family.DWORD]
+        fits = image.kind is ImageKind.TWO_D and i.type.family in widths and moved % parts == 0
+    else:
+        fits = i.type.family is Family.DWORD and moved <= MAX_COMPONENTS and not use.has_pairs
+    _require(fits and moved > 0 and not other, i, "no message moves these values")
+
+
 def _verify_loops(function: Function) -> None:
     """Each is a stretch of blocks with one jump back, and they nest."""
     latches: dict[int, int] = {}
@@ -153,6 +182,9 @@ def expected_families(instruction: Instruction) -> tuple[Families, Families]:
         address = (Family.DWORD if access.surfaces else Family.QWORD,)
         index = (Family.WORD,) if access.is_mixed else ()
         return own * len(instruction.dsts), address + index + own * len(instruction.data)
+    if use := instruction.image:
+        data = own * (len(instruction.sources) - use.coordinates)
+        return own * len(instruction.dsts), (Family.DWORD,) * use.coordinates + data
     source = (instruction.source_type or instruction.type).family
     match opcode:
         case Opcode.CVT | Opcode.SAT_CVT:

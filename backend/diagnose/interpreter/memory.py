@@ -143,6 +143,12 @@ class InterpreterMemory:
                     elements[offsets + component * dtype.itemsize] = data[component][inside]
         return results
 
+    def visit(self, i: Instruction, address: int, offsets: Lanes, size: int, by: Lanes) -> None:
+        """Notes an access that does not go through `access`, to the memory at that address."""
+        sharing = next(each.sharing for each in self._lasting if each.address == address)
+        if sharing and not self.sharer and sharing.visit(offsets, size, by, i.has_effect):
+            self.sharer = i
+
     def _region_of(self, i: Instruction, addresses: Lanes, position: int, size: int) -> _Allocation:
         address = int(addresses[position])
         for region in self._regions:

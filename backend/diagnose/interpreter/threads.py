@@ -9,8 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from backend.abi.interface import PayloadKind
+from backend.abi.image_fields import described_fields
+from backend.abi.images import Image
+from backend.abi.interface import IMAGE_FIELDS, SAMPLER_FIELDS, PayloadKind
+from backend.abi.samplers import Sampler
 from backend.diagnose.fusion import Fusion
+from backend.diagnose.interpreter.images import ImageMemory
 from backend.diagnose.interpreter.lanes import Choices, Lanes, Mask, OperationContext, bits_dtype
 from backend.diagnose.interpreter.memory import BadAccess, InterpreterMemory
 from backend.diagnose.interpreter.operations import evaluate, float_operation, sign_bit
@@ -28,7 +32,7 @@ from backend.diagnose.outcome import (
 )
 from backend.diagnose.places import RunPlaces
 from backend.ir.function import Block, Function, Input, ThreadInput
-from backend.ir.instruction import Instruction, Sync
+from backend.ir.instruction import ImageUse, Instruction, Sync
 from backend.ir.opcodes import Opcode
 from backend.ir.types import Family, Type
 from backend.ir.values import Constant, Register, Value
@@ -164,6 +168,8 @@ class _Threads:
             return np.asarray(self._sizes[position])
         if dwords := range_fields(launch, launch.local_size).get(input.kind):
             return dwords[position]
+        if input.kind in (*IMAGE_FIELDS, *SAMPLER_FIELDS):
+            return described_fields(launch.arguments[parameter])[PayloadKind(input.kind)]
         match input.kind:
             case ThreadInput.LOCAL_ID:
                 return _coordinate(self._items, self._sizes, position)
@@ -235,6 +241,8 @@ class _Threads:
             results = [values[i]]
         elif i.access:
             results = self._access(i)
+        elif i.image:
+            results = self._use_image(i, i.image)
         elif not i.sources:
             results = [self._spread(self._given(i), i.type.family)]
         elif fusion := self._shared.fusions.get(i):
@@ -280,16 +288,14 @@ class _Threads:
     def _access(self, i: Instruction) -> list[Lanes]:
         assert i.access
         values = self._values
-        lanes = self._active
-        lanes = lanes[::-1] if self._shared.last_lane_first else lanes
+        lanes = self._acting_lanes()
         index = values[i.surface_index] if i.surface_index is not None else None
         addresses = self._places.addresses_of(i.access, values[i.address], index)
         self._show(i, ADDRESS, addresses, Type.POINTER)
         for component, value in enumerate(i.data):
             self._show(i, data_part(component), values[value], i.type)
 
-        accessors = self._groups[lanes] * len(self._places.thread_slots) * self._places.simd
-        accessors += self._items[lanes] + 1
+        accessors = self._accessors(lanes)
         operation = i.access.operation
         if operation and operation not in _NOT_COMMUTING and i in self._shared.unread_atomics:
             # However many work-items do this to one place, their order leaves no trace.
@@ -301,6 +307,36 @@ class _Threads:
             )
         except BadAccess as bad:
             raise self._failure(i, lanes[bad.position], bad.problem) from None
+        return self._in_all_lanes(replies, lanes)
+
+    def _use_image(self, i: Instruction, use: ImageUse) -> list[Lanes]:
+        lanes = self._acting_lanes()
+        arguments = self._places.launch.arguments
+        image = arguments[use.parameter]
+        sampler = arguments[use.sampler] if isinstance(use.sampler, int) else use.sampler
+        assert isinstance(image, Image) and isinstance(sampler, Sampler | None)
+        for index, source in enumerate(i.sources):
+            type = Type.FLOAT if i.opcode is Opcode.SAMPLE else Type.INT32
+            type = type if index < use.coordinates else i.type
+            self._show(i, source_part(index), self._values[source], type)
+
+        def visit(among: Mask, offsets: Lanes, size: int) -> None:
+            address = self._places.buffer_addresses[use.parameter]
+            self._shared.memory.visit(i, address, offsets, size, self._accessors(lanes[among]))
+
+        sources = [self._values[source][lanes] for source in i.sources]
+        numbers = self._items[lanes] % self._places.simd
+        replies = ImageMemory(image, visit).run(i, sources, sampler, numbers)
+        return self._in_all_lanes(replies, lanes)
+
+    def _acting_lanes(self) -> Lanes:
+        return self._active[::-1] if self._shared.last_lane_first else self._active
+
+    def _accessors(self, lanes: Lanes) -> Lanes:
+        first = self._groups[lanes] * len(self._places.thread_slots) * self._places.simd
+        return np.asarray(first + self._items[lanes] + 1)
+
+    def _in_all_lanes(self, replies: list[Lanes], lanes: Lanes) -> list[Lanes]:
         results = [np.zeros(self._items.size, reply.dtype) for reply in replies]
         for result, reply in zip(results, replies, strict=True):
             result[lanes] = reply

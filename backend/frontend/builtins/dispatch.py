@@ -13,6 +13,7 @@ from backend.frontend.builtins.conversions import CONVERSIONS
 from backend.frontend.builtins.dot_products import DOT_PRODUCTS
 from backend.frontend.builtins.float_intrinsics import FLOAT_INTRINSICS
 from backend.frontend.builtins.generic import CASTS, GENERIC
+from backend.frontend.builtins.images import translate_image_call
 from backend.frontend.builtins.integer_intrinsics import INTEGER_INTRINSICS
 from backend.frontend.builtins.overloads import apply_overload
 from backend.frontend.builtins.printf import PRINTF
@@ -68,7 +69,6 @@ _NATIVE_IF_RELAXED = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10
 _CORRECTLY_ROUNDED = {"__divide": "__rounded_divide", "sqrt": "__rounded_sqrt"}
 _BY_MACRO = {"__divide": Opcode.DIV, "sqrt": Opcode.SQR}
 _REFUSED_FEATURES = {
-    "images are": re.compile(r"image|sampler"),
     "pipes are": re.compile(r"pipe"),
     "device enqueue is": re.compile(r"enqueue_|ndrange|default_queue|get_kernel_|user_event"),
 }
@@ -80,6 +80,8 @@ def translate_call(call: Call) -> Datum:
         return from_bits(call.type, 0)
     if not call.b.builtin:
         call.b.rule = name
+    if (result := translate_image_call(call)) is not None:
+        return result
     if name in HANDLERS and not _is_plain_c(call) and (result := HANDLERS[name](call)) is not None:
         return result
     return _by_overload(call, _overload_of(call))

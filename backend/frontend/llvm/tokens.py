@@ -133,7 +133,8 @@ class Tokens:
                 return types.Vector(int(count), types.element_of(element))
             return types.Array(int(count), element)
         if token == "target":
-            return types.Opaque(name=plain_name(self.skip_group()[0]))
+            name, *details = (each for each in self.skip_group() if each != ",")
+            return types.Opaque(name=plain_name(name), details=tuple(details))
         return types.VOID if token == "void" else types.Opaque(name=token)
 
     def address_space(self) -> int:

@@ -47,6 +47,7 @@ class Opaque(Scalar):
 
     bits: int = 64
     name: str = ""
+    details: tuple[str, ...] = ()  # the other parameters of a target's type
 
 
 @dataclass(frozen=True)

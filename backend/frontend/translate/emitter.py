@@ -9,6 +9,7 @@ from backend.base.errors import Error
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
 from backend.base.marks import Mark
 from backend.base.provenance import Origin
+from backend.frontend.translate.handles import Handles
 from backend.ir.builder import Builder
 from backend.ir.function import Block, Input
 from backend.ir.instruction import Instruction, Sync
@@ -36,8 +37,9 @@ Edge = tuple[OpenBlock, Sequence[Value]]
 
 
 class Emitter(Builder):
-    def __init__(self, origin: Origin, target: Target) -> None:
+    def __init__(self, origin: Origin, target: Target, handles: Handles) -> None:
         self.target = target
+        self.handles = handles
         self.inputs: dict[tuple[Input, Family], Register] = {}
         self.register_numbers = itertools.count()
         self.parent = origin  # the LLVM instruction being translated
@@ -91,6 +93,8 @@ class Emitter(Builder):
     def synchronise(self, sync: Sync) -> None:
         if self.target.orders_local_memory:
             sync &= ~Sync.LOCAL_FENCE
+        if not self.handles.reads_what_it_writes:
+            sync &= ~Sync.IMAGE_FENCE
         self.add(Instruction(Opcode.SYNC, Type.BOOL, (), (), self.new_origin(), sync=sync))
 
     def new_block(self, types: Sequence[Type] = ()) -> OpenBlock:

@@ -84,6 +84,9 @@ def sync_for(flags: Value) -> Sync:
 
 
 def fence(b: Emitter, probes: Probes | None, flags: Value, ordering: Ordering) -> None:
+    if ordering.scope is Scope.WORK_ITEM and Sync.IMAGE_FENCE in sync_for(flags):
+        with b.marking(Mark(Purpose.SYNC) if probes else None):  # it orders nothing for others
+            b.synchronise(Sync.IMAGE_FENCE)
     if not ordering.order or ordering.scope is Scope.WORK_ITEM:
         return
     if probes:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backend.base.marks import Mark, Purpose
+from backend.base.marks import GLOBAL_MEM_FENCE, Mark, Purpose
 from backend.frontend.llvm import types
 from backend.frontend.llvm.module import Module
 from backend.frontend.llvm.syntax import Operand, Statement
@@ -15,6 +15,7 @@ from backend.frontend.mangling import demangle
 from backend.frontend.translate import memory
 from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.handles import IMAGE_MEM_FENCE
 from backend.frontend.translate.memory import MemoryRef
 from backend.frontend.translate.storage import Storage
 from backend.ir.instruction import Space, Sync
@@ -65,6 +66,11 @@ class Probes:
         self._probe(Mark(Purpose.DECLARATION, size), _ZERO, MemoryRef(pointer, Space.PRIVATE))
 
     def synchronise(self, sync: Sync, flags: Value, mark: Mark = _PLAIN_FENCE) -> None:
+        b = self._b
+        if b.handles.images:  # the check for races counts them as global memory
+            has_images = b.op(Opcode.NE, Type.INT32, b.op(Opcode.AND, Type.INT32, flags, IMAGE_MEM_FENCE), 0)
+            with_global = b.op(Opcode.OR, Type.INT32, flags, GLOBAL_MEM_FENCE)
+            flags = b.op(Opcode.SEL, Type.INT32, has_images, with_global, flags)
         self._probe(mark, flags)
         with self._b.marking(Mark(Purpose.SYNC)):
             self._b.synchronise(sync)

@@ -15,12 +15,14 @@ def spaces_touched(i: Instruction) -> tuple[Space, ...]:
     """Two instructions that touch the same space keep their order, unless neither has an effect."""
     if i.opcode is Opcode.SYNC:
         return _WRITABLE
+    if i.image and i.image.may_change:  # it may be a view of a buffer
+        return (Space.GLOBAL,)
     return i.access.space.parts if i.access else ()
 
 
 def may_run_early(i: Instruction) -> bool:
     """It does no harm in a lane that would never have reached it."""
-    if i.access or i.has_effect or i.opcode is Opcode.PHI or i.opcode in ACROSS_LANES:
+    if i.access or i.image or i.has_effect or i.opcode is Opcode.PHI or i.opcode in ACROSS_LANES:
         return False
     return i.type.is_float or i.opcode not in (Opcode.DIV, Opcode.REM)  # by zero, perhaps
 

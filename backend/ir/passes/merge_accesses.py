@@ -206,7 +206,8 @@ class _Merging:
         pressure = self._pressure
         last = pressure.positions[store]
         writer = self._definitions.get(value) if isinstance(value, Register) else None
-        is_computed = writer is not None and not writer.access and writer.opcode is not Opcode.PHI
+        is_reply = writer is not None and bool(writer.access or writer.image)
+        is_computed = writer is not None and not is_reply and writer.opcode is not Opcode.PHI
         first = max(pressure.positions[writer], last - _REACH) if writer and is_computed else last
         return first, last, pressure.slot_size
 

@@ -31,7 +31,7 @@ def number_values(function: Function) -> Function:
         bodies.append([])
         for original in block.instructions:
             i = substituted(original, replacements)
-            if not (i.access or i.has_effect):
+            if not (i.access or i.has_effect or _may_differ(i)):
                 key = _computation(i, block.label)
                 label, earlier = computed.get(key, (0, None))
                 if earlier and dominance.dominates(label, block.label):
@@ -45,6 +45,11 @@ def number_values(function: Function) -> Function:
     return with_replacements(function, bodies, replacements).noting("number_values", notes)
 
 
+def _may_differ(i: Instruction) -> bool:
+    """It reads an image, and may give something else the next time."""
+    return i.image is not None and (i.image.may_change or i.opcode is Opcode.MEDIA_LOAD)
+
+
 def _computation(i: Instruction, label: int) -> Hashable:
     # Only within a block can a bool stay in a flag, a product be fused, or the same lanes run.
     # A phi chooses by the way into its own block.
@@ -52,7 +57,7 @@ def _computation(i: Instruction, label: int) -> Hashable:
     is_local |= i.opcode is Opcode.PHI
     commutes = i.type.is_integer and i.opcode in COMMUTATIVE
     sources = frozenset(i.sources) if commutes else i.sources
-    operation = i.opcode, i.type, i.source_type, i.fusable, i.segment
+    operation = i.opcode, i.type, i.source_type, i.fusable, i.segment, i.image, len(i.dsts)
     return operation, sources, i.labels, is_local and label
 
 

@@ -14,7 +14,7 @@ from backend.ir.analysis.dependences import Dependences
 from backend.ir.analysis.pressure import Pressure
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction, Space
-from backend.ir.opcodes import COMPARISONS, Opcode
+from backend.ir.opcodes import IMAGE_READS, COMPARISONS, Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
 from backend.isa.targets import Target
@@ -23,9 +23,10 @@ _NUMBER_WORDS = {2: "two", 4: "four", 8: "eight"}
 
 _UPDATE_NOTE = "it waits for the last read of the value that it replaces, so both share a register"
 
+_LOADS = IMAGE_READS | {Opcode.LOAD}
 _REACH = 200  # instructions that one may overtake
 # Selection may fold the others into their readers, which then need the sources instead.
-_NEVER_FOLDED = (Opcode.LOAD, Opcode.ADD, Opcode.SHL)
+_NEVER_FOLDED = _LOADS | {Opcode.ADD, Opcode.SHL}
 
 _EARLY_LOAD = "it moved up, so that the reply has more time to come"
 _EARLY_ADDRESS = "it moved up, since a load needs it"
@@ -179,7 +180,7 @@ def update_last(function: Function) -> Function:
             last = max(map(body.index, _readers_of(phi.dst, body)), default=0)
             between = body[position + 1 : last + 1]
             is_free = not any(update.dst in i.sources for i in between) and last < len(body) - 1
-            if between and is_free and not update.access:
+            if between and is_free and not (update.access or update.image):
                 body.insert(last, body.pop(position))
                 notes[update.origin] = _UPDATE_NOTE
     return function.with_bodies(bodies).noting("update_last", notes) if notes else function
@@ -208,6 +209,8 @@ def _readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
 
 def latency(i: Instruction, target: Target) -> int:
     """How many instructions later its result can be read with no stall."""
+    if i.opcode in IMAGE_READS:
+        return target.memory_latency
     if i.access is None or not i.dsts:
         return 1
     return target.local_memory_latency if i.access.space is Space.LOCAL else target.memory_latency
@@ -224,7 +227,7 @@ def schedule(function: Function) -> Function:
     notes = dict[Origin, str]()
     for block in function.blocks:
         body = block.body
-        if len(body) > 2 and any(i.opcode is Opcode.LOAD for i in body):
+        if len(body) > 2 and any(i.opcode in _LOADS for i in body):
             pressure = pressure or Pressure(function, function.uniforms)
             graph = Dependences(body)
             for update, phi in _loop_updates(function, block.label).items():
@@ -246,7 +249,7 @@ class _Schedule:
         self._pressure = pressure
         self._notes = notes
         self._base = pressure.positions[graph.body[0]]
-        self._is_urgent = [i.opcode is Opcode.LOAD for i in self._body]
+        self._is_urgent = [i.opcode in _LOADS for i in self._body]
         for number in reversed(range(len(self._body))):
             for writer in graph.writers[number]:
                 self._is_urgent[writer] |= self._is_urgent[number]
@@ -306,6 +309,6 @@ class _Schedule:
             is_last = pressure.last_reads[source] == stretch[1]
             if is_last and self._graph.reader_counts[source] == 1 and self._graph.is_whole(source):
                 pressure.take(*stretch[:2], -pressure.size(source))
-        urgent_note = _EARLY_LOAD if i.opcode is Opcode.LOAD else _EARLY_ADDRESS
+        urgent_note = _EARLY_LOAD if i.opcode in _LOADS else _EARLY_ADDRESS
         self._notes[i.origin] = urgent_note if self._is_urgent[number] else _FILLER
         return True

@@ -18,7 +18,7 @@ from backend.ir.analysis.divergence import Divergence
 from backend.ir.analysis.flow import loops_left
 from backend.ir.function import Function, ThreadInput
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import PRESCANS, REDUCTIONS, SCANS, Opcode
+from backend.ir.opcodes import IMAGE_READS, PRESCANS, REDUCTIONS, SCANS, Opcode
 from backend.ir.types import Type, integer
 from backend.ir.values import Register, Value
 
@@ -27,6 +27,7 @@ LateReads = dict[Instruction, set[int]]  # which sources of an instruction outli
 _PER_LANE = dict.fromkeys(SCANS | PRESCANS, "a scan over the lanes") | {
     Opcode.SIMD_ID: "the lane's number",
     Opcode.ATOMIC: "the reply to an atomic",
+    **dict.fromkeys(IMAGE_READS, "a read of an image, which serves each lane apart"),
 }
 _LATE = "a value from a loop that lanes leave at different times"
 _MERGE = "a merge of paths that lanes take separately"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from backend.abi.interface import PLAIN_IMAGE_READ
 from backend.abi.samplers import Sampler
 from backend.abi.signature import ImageKind, TexelValues
 from backend.isa import image_messages
@@ -160,7 +161,8 @@ class ImageSend:
         """Compilers get the border of an integer image by a load outside it."""
         is_load = self._message.kind.layout is Layout.SAMPLER
         has_integers = self._image.format.values is not TexelValues.FLOAT
-        return is_load and has_integers and self._state.may_load_borders
+        is_plain = self._operands.instruction.origin.builtin == PLAIN_IMAGE_READ
+        return is_load and has_integers and self._state.may_load_borders and not is_plain
 
     def _sizes(self) -> list[int]:
         """The extents, and the number of mipmap levels."""

@@ -1,0 +1,138 @@
+"""GBE IR's instructions on images, in numpy. The simulator has an implementation of its own."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+
+from backend.abi.image_formats import VALUE_DTYPES
+from backend.abi.images import Image
+from backend.abi.samplers import AddressingMode, FilterMode, Sampler
+from backend.abi.signature import TexelValues
+from backend.diagnose.interpreter.lanes import Lanes, Mask, bits_dtype
+from backend.ir.instruction import Instruction
+from backend.ir.opcodes import Opcode
+
+# Is told the byte offsets that some lanes reach, and the bytes at each.
+Visitor = Callable[[Mask, Lanes, int], None]
+
+
+class ImageMemory:
+    """Arrays have an element for each lane that takes part, and those act in that order."""
+
+    def __init__(self, image: Image, visit: Visitor) -> None:
+        self._image = image
+        self._visit = visit
+        self._texels = image.texels.reshape(-1, image.format.channels)
+        self._dtype = np.dtype(VALUE_DTYPES[image.format.values])
+
+    def run(
+        self, i: Instruction, sources: Sequence[Lanes], sampler: Sampler | None, lanes: Lanes
+    ) -> list[Lanes]:
+        """`lanes` has each one's number within its thread."""
+        assert i.image
+        count = i.image.coordinates
+        indexes = [each.view(np.int32).astype(np.int64) for each in sources[:count]]
+        if i.opcode in (Opcode.MEDIA_LOAD, Opcode.MEDIA_STORE):
+            return self._move_block(i, indexes, sources[count:], lanes)
+        if i.opcode is Opcode.TEXEL_STORE:
+            inside, numbers = self._found(indexes)
+            rgba = np.stack(sources[count:], axis=1).view(self._dtype)
+            self._texels[numbers] = self._image.format.from_rgba(rgba[inside])
+            return []
+        if i.opcode is Opcode.SAMPLE and sampler:
+            rgba = self._sampled(sampler, [each.view(np.float32) for each in sources])
+        else:
+            rgba = self._loaded(indexes)
+        return [rgba[:, component].copy().view(np.uint32) for component in range(len(i.dsts))]
+
+    def _found(self, indexes: Sequence[Lanes]) -> tuple[Mask, Lanes]:
+        """The lanes whose texel exists, and the numbers of those texels."""
+        extents = self._image.extents
+        pairs = zip(indexes, extents, strict=True)
+        inside = np.all([(index >= 0) & (index < extent) for index, extent in pairs], axis=0)
+        numbers = np.asarray(np.ravel_multi_index([n[inside] for n in indexes], extents, order="F"))
+        size = self._image.format.texel_bytes
+        self._visit(inside, numbers * size, size)
+        return inside, numbers
+
+    def _loaded(self, indexes: Sequence[Lanes]) -> Lanes:
+        inside, numbers = self._found(indexes)
+        texels = np.zeros((inside.size, self._texels.shape[1]), self._texels.dtype)
+        texels[inside] = self._texels[numbers]
+        return self._image.format.to_rgba(texels)
+
+    def _sampled(self, sampler: Sampler, coordinates: Sequence[Lanes]) -> Lanes:
+        image = self._image
+        dimensions = image.kind.dimensions
+        is_linear = sampler.filter is FilterMode.LINEAR and image.format.values is TexelValues.FLOAT
+        pairs = zip(coordinates[:dimensions], image.extents, strict=False)
+        axes = [_taps(sampler, is_linear, coordinate, extent) for coordinate, extent in pairs]
+        if image.kind.is_array:
+            layer = np.clip(_whole(np.rint(coordinates[dimensions])), 0, image.layers - 1)
+            axes.append([(layer, np.ones(layer.size, np.float32))])
+        if not is_linear:
+            return self._loaded([index for ((index, _),) in axes])
+        # In the simulator's order and with its roundings, so that the two agree in every bit.
+        total = np.zeros((coordinates[0].size, 4), np.float32)
+        for taps in product(*axes):
+            weight = np.prod([weight for _, weight in taps], axis=0, dtype=np.float32)
+            texel = self._loaded([index for index, _ in taps])
+            total = (texel.astype(np.longdouble) * weight[:, None] + total).astype(np.float32)
+        absent = image.format.absent_components
+        total[:, absent] = self._image.format.to_rgba(self._texels[:1])[:, absent]
+        return total
+
+    def _move_block(
+        self, i: Instruction, corner: Sequence[Lanes], data: Sequence[Lanes], lanes: Lanes
+    ) -> list[Lanes]:
+        """Each value is a row. A read repeats the texels at the edges, and a write stops there."""
+        assert i.image
+        image = self._image
+        dtype = bits_dtype(i.type.family)
+        parts = 1 + i.image.has_pairs
+        memory = self._texels.reshape(-1).view(np.uint8)
+        results = []
+        for number in range(len(i.dsts) or len(data)):
+            row, part = divmod(number, parts)
+            start = corner[0] + (lanes * parts + part) * dtype.itemsize
+            x, within = np.divmod(start[:, None] + np.arange(dtype.itemsize), image.format.texel_bytes)
+            y = (corner[1] + row)[:, None]
+            texel = np.clip(y, 0, image.height - 1) * image.width + np.clip(x, 0, image.width - 1)
+            offsets = texel * image.format.texel_bytes + within
+            inside = (x >= 0) & (x < image.width) & (y >= 0) & (y < image.height)
+            for column in range(dtype.itemsize):
+                self._visit(inside[:, column], offsets[inside[:, column], column], 1)
+            if data:
+                memory[offsets[inside]] = data[number][:, None].view(np.uint8)[inside]
+            else:
+                results.append(memory[offsets].view(dtype)[:, 0])
+        return results
+
+
+def _whole(values: Lanes) -> Lanes:
+    return np.asarray(np.clip(np.nan_to_num(values), -(2.0**31), 2.0**31).astype(np.int64))
+
+
+def _taps(sampler: Sampler, is_linear: bool, s: Lanes, extent: int) -> list[tuple[Lanes, Lanes]]:
+    """The indexes along one axis, each with its weight."""
+    mode = sampler.addressing
+    size = np.float32(extent)
+    if sampler.repeats and not sampler.normalized:
+        s = s / size
+    if mode is AddressingMode.REPEAT:
+        s = s - np.floor(s)
+    elif mode is AddressingMode.MIRRORED_REPEAT:
+        s = np.abs(s - 2 * np.rint(s / 2))
+    u = s * size if sampler.normalized or sampler.repeats else s
+    taps = [(_whole(np.floor(u)), np.ones_like(u))]
+    if is_linear:
+        u = np.fmin(np.fmax(u, -1), size + 1) - np.float32(0.5)
+        first = _whole(np.floor(u))
+        share = u - np.floor(u)
+        taps = [(first, 1 - share), (first + 1, share)]
+    if mode is AddressingMode.REPEAT:
+        return [(index % extent, weight) for index, weight in taps]
+    if mode in (AddressingMode.CLAMP, AddressingMode.NONE):
+        return taps
+    return [(np.clip(index, 0, extent - 1), weight) for index, weight in taps]
