@@ -302,6 +302,30 @@ __NARROW(char) __NARROW(uchar) __NARROW(short) __NARROW(ushort)
 #endif
 
 __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
+
+#ifdef __declare_narrow_sub_groups
+#define __IMAGE_BLOCK(type, name)                                                      \
+    __BUILTIN type intel_sub_group_block_read##name(read_only image2d_t, int2);        \
+    __BUILTIN void intel_sub_group_block_write##name(write_only image2d_t, int2, type); \
+    __BOTH_WAYS(type, name)
+#ifdef __opencl_c_read_write_images
+#define __BOTH_WAYS(type, name)                                                  \
+    __BUILTIN type intel_sub_group_block_read##name(read_write image2d_t, int2); \
+    __BUILTIN void intel_sub_group_block_write##name(read_write image2d_t, int2, type);
+#else
+#define __BOTH_WAYS(type, name)
+#endif
+#define __IMAGE_BLOCKS(type, name)                                                         \
+    __IMAGE_BLOCK(type, name) __IMAGE_BLOCK(type##2, name##2)    \
+    __IMAGE_BLOCK(type##4, name##4) __IMAGE_BLOCK(type##8, name##8)
+__IMAGE_BLOCKS(uint, ) __IMAGE_BLOCKS(uint, _ui) __IMAGE_BLOCKS(ushort, _us)
+__IMAGE_BLOCKS(uchar, _uc) __IMAGE_BLOCKS(ulong, _ul)
+__IMAGE_BLOCK(uchar16, _uc16) __IMAGE_BLOCK(ushort16, _us16)
+#undef __IMAGE_BLOCK
+#undef __IMAGE_BLOCKS
+#undef __BOTH_WAYS
+#endif
+
 #undef __BUILTIN
 #undef __SHUFFLES
 #undef __VECTOR_SHUFFLES

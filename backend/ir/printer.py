@@ -166,7 +166,9 @@ def _format_access(instruction: Instruction, dsts: list[str]) -> str:
 def _format_image_use(instruction: Instruction, use: ImageUse, dsts: list[str]) -> str:
     type = Type.FLOAT if instruction.opcode is Opcode.SAMPLE else Type.INT32
     coordinates = [_format_value(each, type) for each in instruction.sources[: use.coordinates]]
-    data = [_format_value(each, instruction.type) for each in instruction.sources[use.coordinates :]]
+    data = [
+        _format_value(each, instruction.type) for each in instruction.sources[use.coordinates :]
+    ]
     words = [
         f"{instruction.opcode.name}.{instruction.type.text}{'.pairs' if use.has_pairs else ''}",
         _braced(dsts) if dsts else "",

@@ -34,9 +34,10 @@ _FLUSH_WIDTH = 3
 _DWORDS_AT_DWORDS = 0b010_10
 _BINDLESS = 1
 _BOUND = 3
-_TYPED_LANES = 8
+TYPED_LANES = 8
 
 # The dwords of a header.
+SAMPLE_MASK_DWORD = 7  # of a typed or untyped message: a bit for each lane
 SAMPLER_CONTROL_DWORD = 2
 SAMPLER_STATES_DWORD = 3  # their offset, over other bits
 HEADER_DISABLED = Bits(15, 12)  # of the control dword
@@ -223,7 +224,7 @@ def port_meaning(
     if _SLOT_GROUP.read(main) != _LOW_SLOTS or not components or coordinates < 1:
         return None
     return Message(
-        kind, surface, _TYPED_LANES, 4, components, coordinates=coordinates, has_header=has_header
+        kind, surface, TYPED_LANES, 4, components, coordinates=coordinates, has_header=has_header
     )
 
 

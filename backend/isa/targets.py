@@ -139,6 +139,7 @@ class Target:
     has_level_zero_messages: bool  # the sampler's messages that take no mipmap level
     samples_at_level_zero: bool  # Intel's compiler filters with one of those
     needs_typed_header: bool
+    image_fence: int  # the descriptor of the fence by which Intel's compiler orders images
 
     # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
     local_memory_latency: int
@@ -385,6 +386,7 @@ GEN9 = Target(
     has_level_zero_messages=True,
     samples_at_level_zero=True,
     needs_typed_header=False,
+    image_fence=0x0219F000,
     local_memory_latency=15,
     memory_latency=50,
     needs_flag_reads=True,
@@ -477,6 +479,7 @@ GEN11 = replace(
     needs_flag_reads=False,
     can_skip_endif=False,
     needs_math_pause=False,
+    image_fence=0x0219F100,
 )
 XE_LP = replace(
     GEN11,
@@ -509,6 +512,7 @@ XE_LP = replace(
     first_macro_accumulator=8,
     max_work_group_size=512,
     needs_fence_before_end=True,
+    image_fence=0x0219E100,
 )
 XE_HPG = replace(
     XE_LP,
@@ -541,6 +545,7 @@ XE_HPG = replace(
     types=XE_LP.types | SUB_BYTE_TYPES | {Type.BF},
     max_work_group_size=1024,
     samples_at_level_zero=False,
+    image_fence=0x0210171F,
 )
 XE_LPG = replace(
     XE_HPG,
@@ -556,6 +561,7 @@ XE_LPG = replace(
     ternary_accumulators=(*XE_HPG.ternary_accumulators, "src2"),
     types=XE_LP.types | {Type.DF},
     samples_at_level_zero=True,
+    image_fence=0x0210141F,
 )
 XE2 = replace(
     XE_HPG,
@@ -599,6 +605,7 @@ XE2 = replace(
     max_local_memory=128 << 10,
     max_response_length=31,
     samples_at_level_zero=True,
+    image_fence=0x0210161F,
 )
 
 TARGETS = {

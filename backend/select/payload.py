@@ -1,9 +1,17 @@
 """The registers that hold a thread's ids and arguments, and the interface that describes them."""
 
-from backend.abi.interface import Binding, KernelInterface, PayloadField, PayloadKind
+from backend.abi.interface import (
+    IMAGE_FIELDS,
+    SAMPLER_FIELDS,
+    Binding,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+)
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
 from backend.ir.function import Function, Input, ThreadInput
+from backend.ir.images import image_bindings, sampler_bindings
 from backend.ir.instruction import Sync
 from backend.ir.values import Register
 from backend.isa.consistency import INLINE_DATA_BYTES
@@ -14,12 +22,14 @@ _X_FIRST = (0, 1, 2)
 _POINTER = (8, 8)  # size and alignment
 _DWORD = (4, 4)
 _TRIPLE = (12, 4)
+_DESCRIPTIONS = (*IMAGE_FIELDS, *SAMPLER_FIELDS)
 _SHAPES = {
     PayloadKind.BUFFER_ADDRESS: _POINTER,
     PayloadKind.PRIVATE_BASE: _POINTER,
     PayloadKind.PRINTF_BUFFER: _POINTER,
     PayloadKind.LOCAL_OFFSET: _DWORD,
     PayloadKind.WORK_DIMENSIONS: _DWORD,
+    **dict.fromkeys(_DESCRIPTIONS, _DWORD),
 }
 
 
@@ -77,6 +87,8 @@ class Payload:
 
 def _name(function: Function, field: PayloadField) -> str:
     owner = field.parameter
+    if owner is not None and field.kind in _DESCRIPTIONS:
+        return f"{function.parameters[owner].name}_{field.kind.name.partition('_')[2].lower()}"
     return field.kind.value if owner is None else function.parameters[owner].name
 
 
@@ -86,7 +98,9 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         (kind, None) for kind in PayloadKind if (kind, None) in read
     ]
     for index, parameter in enumerate(function.parameters):
-        if not parameter.is_buffer:
+        if parameter.kind in (ParameterKind.IMAGE, ParameterKind.SAMPLER):
+            wanted += [(kind, index) for kind in _DESCRIPTIONS if (kind, index) in read]
+        elif not parameter.is_buffer:
             is_local = parameter.kind is ParameterKind.LOCAL
             wanted.append((PayloadKind.LOCAL_OFFSET if is_local else PayloadKind.VALUE, index))
         elif (PayloadKind.BUFFER_ADDRESS, index) in read or index not in function.buffers:
@@ -112,7 +126,8 @@ def _interface(function: Function, simd: int) -> KernelInterface:
         simd,
         function.parameters,
         tuple(fields),
-        tuple(Binding(*pair) for pair in enumerate(function.buffers)),
+        (*(Binding(*pair) for pair in enumerate(function.buffers)), *image_bindings(function)),
+        samplers=tuple(sampler_bindings(function)),
         has_barrier=any(i.sync and Sync.BARRIER in i.sync for i in function.instructions()),
         local_memory=function.local_memory,
         private_memory=function.private_memory if needs_stack else 0,

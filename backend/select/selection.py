@@ -17,6 +17,7 @@ from backend.select.folding import fold_modifiers, fold_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
 from backend.select.patterns.branches import BRANCHES, block_opening
 from backend.select.patterns.conditions import CONDITIONS, add_test
+from backend.select.patterns.images import IMAGES
 from backend.select.patterns.lanes import LANES
 from backend.select.patterns.later_opcodes import LATER_OPCODES
 from backend.select.patterns.macros import MACROS
@@ -39,6 +40,7 @@ PATTERNS = Patterns(
     MOVES,
     LANES,
     MEMORY,
+    IMAGES,
     BRANCHES,
     THREAD,
 )

@@ -128,11 +128,11 @@ def gathered(
         slots = s.new.blocks(len(edges), pitch, s.lanes)
     if apart_from and slots[0].register is apart_from.register:  # two payloads may not overlap
         slots = s.new.blocks(len(edges), pitch, s.lanes)
-    _fill(s, slots, edges, type, range(s.lanes))
+    fill(s, slots, edges, type, range(s.lanes))
     return slots[0]
 
 
-def _fill(
+def fill(
     s: Selector,
     slots: Sequence[RegisterSlice],
     edges: Sequence[Edge],
@@ -147,14 +147,14 @@ def _fill(
             source = _from_lane(slice, lanes).source(type, len(lanes)) if slice else None
             why = reason or f"{_WHOLE}, and {_misfit(slice, slot, sum(map(bool, slices)))}"
             operand = source or s.only_operand(edge, type)
-            s.emit(Opcode.MOV, slot.destination(type), operand, reason=why, **_channels(lanes))
+            s.emit(Opcode.MOV, slot.destination(type), operand, reason=why, **channels(lanes))
 
 
 def _from_lane(slice: RegisterSlice, lanes: range) -> RegisterSlice:
     return slice.moved(lanes.start * slice.pitch)
 
 
-def _channels(lanes: range) -> dict[str, Any]:
+def channels(lanes: range) -> dict[str, Any]:
     return {"exec_size": len(lanes), "channel_offset": lanes.start}
 
 
@@ -181,7 +181,7 @@ def deliver(
         home = _from_lane(slice, lanes)
         if home != slot:
             source = slot.source(type, len(lanes))
-            s.emit(Opcode.MOV, home.destination(type), source, reason=reason, **_channels(lanes))
+            s.emit(Opcode.MOV, home.destination(type), source, reason=reason, **channels(lanes))
 
 
 class Part(NamedTuple):
@@ -223,7 +223,7 @@ class Transfer:
             reason = f"this message takes {self.message.lanes} lanes of each value, side by side"
             for own, lanes in zip(payloads, self._ranges, strict=True):
                 slots = s.new.blocks(len(self._data), _pitch(self._type), len(lanes))
-                _fill(s, slots, self._data, self._type, lanes, reason)
+                fill(s, slots, self._data, self._type, lanes, reason)
                 own.append(slots[0])
         elif self._data:
             data = gathered(s, self._data, self._type, apart_from=addresses)
@@ -239,8 +239,8 @@ class Transfer:
         payloads = []
         for lanes in self._ranges:
             slots = placed or s.new.run_of_blocks(pitches, len(lanes))
-            _fill(s, slots[:1], [self._address], self._address_type, lanes, _ONE_PAYLOAD)
-            _fill(s, slots[1:], self._data, self._type, lanes, _ONE_PAYLOAD)
+            fill(s, slots[:1], [self._address], self._address_type, lanes, _ONE_PAYLOAD)
+            fill(s, slots[1:], self._data, self._type, lanes, _ONE_PAYLOAD)
             payloads.append(slots[:2])
         return payloads
 
@@ -255,7 +255,7 @@ class Transfer:
 
     def send(self, **more: Any) -> None:
         for part in self.parts:
-            fields = _channels(part.lanes) | more
+            fields = channels(part.lanes) | more
             emit_send(self._s, self.message, part.response, *part.payloads, **fields)
 
     def deliver(self) -> None:

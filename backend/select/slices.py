@@ -9,10 +9,11 @@ from functools import cached_property
 from backend.ir import types as ir_types
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Access, Instruction
-from backend.ir.opcodes import BINARY, LOGIC, Opcode
+from backend.ir.opcodes import BINARY, LOGIC, MEDIA_BLOCKS, Opcode
 from backend.ir.passes.identities import resizes
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register, Value
+from backend.isa.image_messages import TYPED_LANES
 from backend.isa.messages import BLOCK_OFFSET_DWORD, Kind
 from backend.isa.operands import PACKED_ROWS, Destination, Source, VirtualRegister
 from backend.isa.regions import TERNARY_DST_BYTES, strided_region
@@ -21,6 +22,7 @@ from backend.isa.types import Type
 
 SLOT_BYTES = 4  # a message gives each lane a dword, however few of its bytes it uses
 
+_WITH_REPLIES = (Opcode.LOAD, Opcode.ATOMIC, Opcode.SAMPLE, Opcode.TEXEL_LOAD)
 _WRITING_WITH_STRIDES = LOGIC | {Opcode.ADD, Opcode.SUB, Opcode.SHL, Opcode.SHR, Opcode.ASR}
 
 
@@ -106,6 +108,12 @@ def header_slot(header: RegisterSlice) -> RegisterSlice:
     return header.element(SLOT_BYTES * dword)
 
 
+def max_texel_lanes(target: Target, writes: bool) -> int:
+    """Of one message to an image."""
+    is_typed_write = writes and Kind.TYPED_STORE not in target.messages.kinds
+    return TYPED_LANES if is_typed_write else 2 * target.grf_bytes // SLOT_BYTES
+
+
 def pitch_of(family: Family) -> int:
     """A bool is a dword of zeros or ones. Bytes lie apart, since Gen computes them as words."""
     return SLOT_BYTES if family is Family.BOOL else max(family.size, 2)
@@ -132,13 +140,15 @@ class RegisterSlices:
         self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by what a store sends
         for instruction in function.instructions():
             self._find_views(instruction)
-            if instruction.opcode in (Opcode.LOAD, Opcode.ATOMIC):
+            if instruction.opcode in _WITH_REPLIES:
                 self._place_response(instruction)
         for block in function.blocks:
             local = {dst for instruction in block.instructions for dst in instruction.dsts}
             for instruction in block.instructions:
                 if instruction.opcode is Opcode.STORE:
                     self._place_payload(instruction, local)
+                if instruction.image:
+                    self._place_texel_operands(instruction, instruction.image.coordinates, local)
                 if instruction.access:
                     self._place_uniform_operands(instruction, instruction.access, local)
         for block in function.blocks:
@@ -226,6 +236,13 @@ class RegisterSlices:
             slices = self._new.run_of_blocks(pitches, self._simd, name)
             self._slices.update({register: slices[index] for register, index in movable.items()})
             self.payloads[values] = slices
+
+    def _place_texel_operands(self, i: Instruction, count: int, local: set[Register]) -> None:
+        """Unless they will be cut up for narrower messages. The first `count` are coordinates."""
+        if i.opcode in MEDIA_BLOCKS or self._simd > max_texel_lanes(self._new.target, i.has_effect):
+            return
+        self._place_payload(i.sources[:count], local)
+        self._place_payload(i.sources[count:], local)
 
     def _is_unplaced(self, register: Register) -> bool:
         return register not in self._slices and not self.is_view(register)

@@ -189,7 +189,7 @@ class Dispatch:
     # By position, what a bindless message will probably find in a0. It only saves time.
     likely_handles: Mapping[int, int] = field(default_factory=dict)
     samplers: Mapping[int, Sampler] = field(default_factory=dict)  # by their states' order
-    may_load_borders: bool = False  # so a load outside an integer image is no fault
+    may_load_borders: bool = False  # of integer images, with no sampler that shows it
 
     @property
     def image_state(self) -> ImageState:

@@ -29,7 +29,7 @@ from backend.abi.interface import (
     StoredVariable,
 )
 from backend.abi.launch import BufferFlag, KernelLaunch, Local
-from backend.abi.samplers import AddressingMode, Sampler
+from backend.abi.samplers import Sampler
 from backend.abi.signature import Parameter
 from backend.base.errors import Error
 from backend.isa.executable import Executable
@@ -238,7 +238,7 @@ class _Driver:
             printf_buffer=self.printf_buffer,
             segment_addresses=self.space.segment_addresses,
             samplers=self.samplers,
-            may_load_borders=_is_from_intel(interface) or self._has_border_sampler(),
+            may_load_borders=_is_from_intel(interface),
             likely_handles={
                 position: int.from_bytes(cross_thread[field.offset :][: field.size], "little")
                 for position, field in surface_fields(self.code, interface, self.target).items()
@@ -301,9 +301,6 @@ class _Driver:
             assert isinstance(sampler, Sampler)
             samplers[binding.index] = sampler
         return samplers
-
-    def _has_border_sampler(self) -> bool:
-        return any(each.addressing is AddressingMode.CLAMP for each in self.samplers.values())
 
     def _bindless_sampler(self, index: int) -> bytes:
         slot = _FIRST_BINDLESS_SAMPLER + _BINDLESS_SAMPLER_STEP * index

@@ -60,8 +60,6 @@ def exclusion(program):
     config = program.config
     if "device_regex" in config:
         return "is for another vendor's GPUs"
-    if config.get("need_image_support") == "true":
-        return "uses images"
     for settings in program.settings():
         sizes = [max(int(size), 1) for size in settings.get("local_size", "").split()]
         if math.prod(sizes) > GEN9.max_work_group_size:

@@ -1,11 +1,13 @@
 """Reads piglit's OpenCL program tests: a kernel source, with launches and their results."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from backend.abi.images import Image
+from backend.abi.samplers import Sampler
 from backend.abi.signature import SCALAR_TYPES
 
 _ARGUMENT = re.compile(
@@ -24,6 +26,8 @@ class Argument:
     is_null: bool
     tolerance: float
     counts_ulps: bool
+    image: Image | None = None  # its array holds `values`
+    sampler: Sampler | None = None
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,24 @@ def _read_case(section, settings):
     )
 
 
+def _read_image_or_sampler(text):
+    """An image's texels are read like a buffer's elements."""
+    settings = dict(re.findall(r"(image_\w+|normalized_coords|\w+_mode)\s+(\w+)", text))
+    index, kind, type, *values = re.sub(r"image_\w+\s+\w+", "", text).split()
+    if kind == "sampler":
+        is_normalized = settings["normalized_coords"] == "1"
+        sampler = Sampler(settings["addressing_mode"], settings["filter_mode"], is_normalized)
+        return replace(_read_argument(f"{index} int 0"), sampler=sampler)
+    shape = int(settings["image_height"]), int(settings["image_width"])
+    texels = _read_argument(f"{index} buffer {type}[{shape[0] * shape[1]}] {' '.join(values)}")
+    format = settings["image_channel_order"], settings["image_channel_data_type"]
+    image = Image(texels.values.reshape(*shape, -1), settings["image_type"], *format)
+    return replace(texels, image=image)
+
+
 def _read_argument(text):
+    if text.split()[1] in ("image", "sampler"):
+        return _read_image_or_sampler(text)
     parts = _ARGUMENT.fullmatch(text)
     dtype = np.dtype(SCALAR_TYPES[parts["scalar"]][0])
     length, components = int(parts["length"] or 1), int(parts["components"] or 1)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from backend.abi.arguments import bytes_of
+from backend.abi.images import Image
 from backend.abi.launch import Local, make_launch
 from backend.abi.signature import ParameterKind
 from backend.base.errors import Error
@@ -81,6 +83,11 @@ def _free_local_size(case, interface):
 
 
 def _value(argument, interface, is_input):
+    if argument.sampler:
+        return argument.sampler
+    if image := argument.image:
+        data = image.array.view(np.uint8) ^ np.uint8(0 if is_input else 0xA5)
+        return image.with_array(data.view(image.array.dtype))
     if not argument.is_buffer:
         return argument.values.tobytes()
     if interface.parameters[argument.index].kind is ParameterKind.LOCAL:
@@ -93,6 +100,8 @@ def _value(argument, interface, is_input):
 
 
 def _differences(program, case, expected, buffer):
+    if expected.image:
+        buffer = bytes_of(buffer.array if isinstance(buffer, Image) else buffer)
     shape, components = expected.values.shape, slice(expected.components)
     wanted = expected.values[:, components]
     got = buffer[: expected.values.nbytes].view(wanted.dtype).reshape(shape)[:, components]

@@ -96,7 +96,9 @@ class ImageMemory:
         for number in range(len(i.dsts) or len(data)):
             row, part = divmod(number, parts)
             start = corner[0] + (lanes * parts + part) * dtype.itemsize
-            x, within = np.divmod(start[:, None] + np.arange(dtype.itemsize), image.format.texel_bytes)
+            x, within = np.divmod(
+                start[:, None] + np.arange(dtype.itemsize), image.format.texel_bytes
+            )
             y = (corner[1] + row)[:, None]
             texel = np.clip(y, 0, image.height - 1) * image.width + np.clip(x, 0, image.width - 1)
             offsets = texel * image.format.texel_bytes + within

@@ -63,7 +63,9 @@ def translate_image_call(call: Call) -> Datum | None:
     handle = call.value(0)
     images = handles.possible_images(handle, call.arguments[0].type)
     results = [leaf.type for leaf in leaves_of(call.type)]
-    return call.result(*_for_each(call.b, handle, images, results, lambda n: action(_Image(call, n))))
+    return call.result(
+        *_for_each(call.b, handle, images, results, lambda n: action(_Image(call, n)))
+    )
 
 
 def _for_each(

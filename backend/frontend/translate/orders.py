@@ -15,6 +15,7 @@ from backend.base.marks import (
 )
 from backend.frontend.llvm.syntax import Statement
 from backend.frontend.translate.emitter import Emitter
+from backend.frontend.translate.handles import IMAGE_MEM_FENCE
 from backend.frontend.translate.probes import Probes
 from backend.ir.instruction import Space, Sync
 from backend.ir.types import Type
@@ -80,11 +81,13 @@ def sync_for(flags: Value) -> Sync:
     """The fences for the memories that a barrier's flags name."""
     bits = flags.bits if isinstance(flags, Constant) else -1
     sync = Sync.GLOBAL_FENCE if bits & GLOBAL_MEM_FENCE else Sync(0)
+    sync |= Sync.IMAGE_FENCE if bits & IMAGE_MEM_FENCE else Sync(0)
     return sync | Sync.LOCAL_FENCE if bits & LOCAL_MEM_FENCE else sync
 
 
 def fence(b: Emitter, probes: Probes | None, flags: Value, ordering: Ordering) -> None:
-    if ordering.scope is Scope.WORK_ITEM and Sync.IMAGE_FENCE in sync_for(flags):
+    has_images = b.handles.reads_what_it_writes and Sync.IMAGE_FENCE in sync_for(flags)
+    if has_images and ordering.scope is Scope.WORK_ITEM:
         with b.marking(Mark(Purpose.SYNC) if probes else None):  # it orders nothing for others
             b.synchronise(Sync.IMAGE_FENCE)
     if not ordering.order or ordering.scope is Scope.WORK_ITEM:

@@ -68,7 +68,9 @@ class Probes:
     def synchronise(self, sync: Sync, flags: Value, mark: Mark = _PLAIN_FENCE) -> None:
         b = self._b
         if b.handles.images:  # the check for races counts them as global memory
-            has_images = b.op(Opcode.NE, Type.INT32, b.op(Opcode.AND, Type.INT32, flags, IMAGE_MEM_FENCE), 0)
+            has_images = b.op(
+                Opcode.NE, Type.INT32, b.op(Opcode.AND, Type.INT32, flags, IMAGE_MEM_FENCE), 0
+            )
             with_global = b.op(Opcode.OR, Type.INT32, flags, GLOBAL_MEM_FENCE)
             flags = b.op(Opcode.SEL, Type.INT32, has_images, with_global, flags)
         self._probe(mark, flags)

@@ -14,7 +14,7 @@ from backend.ir.analysis.dependences import Dependences
 from backend.ir.analysis.pressure import Pressure
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Instruction, Space
-from backend.ir.opcodes import IMAGE_READS, COMPARISONS, Opcode
+from backend.ir.opcodes import COMPARISONS, IMAGE_READS, Opcode
 from backend.ir.types import Family
 from backend.ir.values import Register, Value
 from backend.isa.targets import Target

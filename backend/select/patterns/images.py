@@ -13,7 +13,6 @@ from backend.isa import image_messages
 from backend.isa.image_messages import (
     MAX_BLOCK_BYTES,
     SAMPLE_MASK_DWORD,
-    TYPED_LANES,
     block_header,
     level_position,
 )
@@ -23,7 +22,7 @@ from backend.isa.types import Type
 from backend.select.dag import Edge, Node
 from backend.select.selector import Patterns, Selector, gen_type, immediate, null
 from backend.select.sends import channels, deliver, emit_send, fill, gathered, lies_in_blocks
-from backend.select.slices import SLOT_BYTES, RegisterSlice
+from backend.select.slices import SLOT_BYTES, RegisterSlice, max_texel_lanes
 
 IMAGES = Patterns()
 
@@ -47,7 +46,7 @@ def _has(s: Selector, kind: Kind) -> bool:
 
 def _message(s: Selector, node: Node, kind: Kind, coordinates: int, components: int) -> Message:
     """With as many lanes as it can take, which may be fewer than the thread has."""
-    most = TYPED_LANES if kind is Kind.TYPED_WRITE else 2 * s.new.register_dwords
+    most = max_texel_lanes(s.target, kind.writes)
     moved = tuple(range(components))
     return Message(kind, _surface(s, node), min(s.lanes, most), 4, moved, coordinates=coordinates)
 
@@ -207,9 +206,7 @@ def _fill_block_header(s: Selector, node: Node, kind: Kind, tile: _Tile, at: Reg
     _set_dword(s, at, fields.size_dword, size, why)
 
 
-def _places(
-    tile: _Tile, use: ImageUse, data: RegisterSlice
-) -> Iterator[tuple[int, RegisterSlice]]:
+def _places(tile: _Tile, use: ImageUse, data: RegisterSlice) -> Iterator[tuple[int, RegisterSlice]]:
     """Each value of the tile, by its number, and where the message has it."""
     parts = 1 + use.has_pairs
     first = replace(data, pitch=tile.element_size)
@@ -227,7 +224,9 @@ def _send_tile(
     emit_send(s, message, data if kind.reads else None, *payloads, exec_size=lanes, no_mask=True)
 
 
-def _emit_for_tile(s: Selector, tile: _Tile, dst: RegisterSlice, source: Edge | RegisterSlice) -> None:
+def _emit_for_tile(
+    s: Selector, tile: _Tile, dst: RegisterSlice, source: Edge | RegisterSlice
+) -> None:
     """Moves a row. The message knows no mask, so neither does this."""
     i = s.node.instruction
     type = gen_type(i.type)

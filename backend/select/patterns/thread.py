@@ -11,6 +11,7 @@ from backend.isa.opcodes import Opcode, SyncFunction
 from backend.isa.operands import NULL, Destination, Register, RegisterFile, Source
 from backend.isa.types import Type
 from backend.select.dag import Node
+from backend.select.patterns.images import emit_image_fence, emit_typed_fence
 from backend.select.selector import Patterns, Selector, immediate, null
 from backend.select.sends import emit_send
 from backend.select.slices import RegisterSlice
@@ -82,6 +83,8 @@ def synchronise(s: Selector, node: Node) -> None:
     if Sync.LOCAL_FENCE in sync and not s.target.orders_local_memory:
         fences.append(_LOCAL_FENCE)
     _emit_fences(s, fences)
+    if Sync.IMAGE_FENCE in sync:
+        emit_image_fence(s)
     if Sync.BARRIER in sync:
         _emit_barrier(s)
 
@@ -108,6 +111,9 @@ def end_thread(s: Selector, _: Node) -> None:
     if target.needs_fence_before_end:
         reason = f"on {target.name} Intel's compiler lets no thread end while a write is pending"
         _emit_fences(s, _last_fences(s), reason)
+        writes_images = any(i.opcode in ir.IMAGE_WRITES for i in s.function.instructions())
+        if writes_images and target.has_load_store_cache:
+            emit_typed_fence(s, reason)
     lanes = 1 if target.has_load_store_cache else s.new.register_dwords
     fields = {"exec_size": lanes, "no_mask": True, "options": frozenset({Option.END_OF_THREAD})}
     emit_send(s, Message(Kind.END_OF_THREAD), None, message, **fields)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backend.abi.interface import PLAIN_IMAGE_READ
-from backend.abi.samplers import Sampler
+from backend.abi.samplers import AddressingMode, Sampler
 from backend.abi.signature import ImageKind, TexelValues
 from backend.isa import image_messages
 from backend.isa.image_messages import (
@@ -158,11 +158,13 @@ class ImageSend:
         return texels.read(*self._inside(texels, fault), components)
 
     def _may_fetch_border(self) -> bool:
-        """Compilers get the border of an integer image by a load outside it."""
-        is_load = self._message.kind.layout is Layout.SAMPLER
-        has_integers = self._image.format.values is not TexelValues.FLOAT
+        """Compilers get the border by a load outside the image, so then that is no fault."""
         is_plain = self._operands.instruction.origin.builtin == PLAIN_IMAGE_READ
-        return is_load and has_integers and self._state.may_load_borders and not is_plain
+        if is_plain or self._message.kind.layout is not Layout.SAMPLER:
+            return False
+        modes = (each.addressing for each in self._state.samplers.values())
+        has_integers = self._image.format.values is not TexelValues.FLOAT
+        return AddressingMode.CLAMP in modes or (has_integers and self._state.may_load_borders)
 
     def _sizes(self) -> list[int]:
         """The extents, and the number of mipmap levels."""

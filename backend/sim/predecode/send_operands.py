@@ -1,5 +1,6 @@
 """Where a send's payload and response lie, and the micro-op of an access to memory."""
 
+from backend.isa.image_messages import SAMPLE_MASK_DWORD
 from backend.isa.instruction import Instruction
 from backend.isa.messages import LOCAL_MEMORY_INDEX, Descriptors
 from backend.isa.operands import Destination, Immediate, RegisterFile, Source, file_of
@@ -8,8 +9,6 @@ from backend.sim.predecode.micro_ops import LaneBuilder, MicroOp, MicroOps, NotS
 from backend.sim.predecode.operands import place_of
 from backend.sim.predecode.state import FLAG_BYTES
 from backend.sim.routines import I32, OpAction
-
-SAMPLE_MASK_DWORD = 7  # of an untyped or typed message's header: a bit for each lane
 
 
 class SendOperands:
