@@ -1,6 +1,6 @@
 """The words of GBE IR, and the commonest of OpenCL C, SPIR-V and LLVM IR."""
 
-from backend.ir.opcodes import Opcode
+from backend.ir.opcodes import IMAGE_READS, IMAGE_WRITES, Opcode
 from backend.ir.types import Type
 from gbetui.model.reference.topics import Topic, glossary
 
@@ -214,6 +214,15 @@ _MEANINGS = {
     "STORE": "Writes the values in braces to memory. The address comes before them.",
     "ATOMIC": "Changes a value in memory in one indivisible step, and gives the old one.",
     "SYNC": "A barrier for the work-group, a memory fence, or both.",
+    "SAMPLE": "Reads an image through a sampler, at the float coordinates in parentheses. The "
+    "results in braces are the first of R, G, B and A.",
+    "TEXEL_LOAD": "Reads the texel at the integer coordinates in parentheses. Outside the image, "
+    "it gives the border colour.",
+    "TEXEL_STORE": "Writes the R, G, B and A in braces to the texel at the coordinates.",
+    "MEDIA_LOAD": "Reads a rectangle of an image's bytes. Each result is a row, of which each lane "
+    "gets one element. x counts bytes.",
+    "MEDIA_STORE": "Writes a rectangle of an image's bytes. Each value in braces is a row, to "
+    "which each lane gives one element. x counts bytes.",
     "PHI": "Takes the value that is paired with the block from which the lane came.",
     "BRA": "Ends a block. With a condition in <>, lanes where it holds go to the first label, and "
     "the others to the second.",
@@ -225,6 +234,7 @@ _OWN_FORMS = (
     "STORE",
     "ATOMIC",
     "SYNC",
+    *(opcode.name for opcode in IMAGE_READS | IMAGE_WRITES),
     "PHI",
     "BRA",
     "RET",
@@ -264,6 +274,8 @@ GBE = {
             "uniform": "Equal in all lanes, so it takes one element and is computed once.",
             "bti": "The binding table index: which buffer the offset counts in. With a register, "
             "each lane has its own, one of those in brackets.",
+            "image": "An image, by the number of its parameter.",
+            "sampler": "A sampler: the number of its parameter, or the modes of a constant.",
             "a64": "The address is a 64-bit pointer, not an offset into a known buffer.",
             "aligned": "The address is a multiple of 4, so up to four dwords can move at once.",
             "unaligned": "The address may be any byte's, and one value moves.",
