@@ -28,7 +28,8 @@ def main():
         for case in cases[:: options.every]:
             verdicts[_verdict(case, find_target(name), options, verdicts["wrong"] < _SHOWN)] += 1
         where = "" if options.by == "pocl" else f" on {name}"
-        print(f"{options.by}{where}: {', '.join(f'{n:,} {each}' for each, n in verdicts.items())}")
+        print(f"{options.by}{where}: {len(cases[:: options.every]):,} cases")
+        print(*(f"  {count:6,} {each}" for each, count in verdicts.most_common()), sep="\n")
         has_failed |= verdicts["wrong"] > 0
     return int(has_failed)
 
@@ -40,8 +41,8 @@ def _verdict(case, target, options, is_shown):
             problem = on_pocl(case)
         else:
             problem = in_simulator(case, options.by, target, options.simd, checks)
-    except NotRunError:
-        return "that it lacks"
+    except NotRunError as reason:
+        return f"not run, as {reason}"
     if problem and is_shown:
         print(f"{case.name}: {problem}")
     return "wrong" if problem else "right"

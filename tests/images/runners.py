@@ -74,7 +74,7 @@ def _pocl_image(image):
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR  # PoCL then works in place
     format = cl.ImageFormat(*image.format.codes)
     if format not in cl.get_supported_image_formats(context, flags, cl.mem_object_type.IMAGE2D):
-        raise NotRunError(f"PoCL has no {image.format}")
+        raise NotRunError("PoCL lacks the format")
     if image.kind == "1d_buffer":
         buffer = cl.Buffer(context, flags, hostbuf=image.array)
         return cl.create_image(context, 0, format, image.extents, buffer=buffer)
@@ -109,16 +109,41 @@ def _for_pocl(argument):
     return np.int32(argument)
 
 
+def _refuse_known_faults(case):
+    """Where PoCL 3.1 crashes, or plainly contradicts the specification."""
+    kind = case.type.kind
+    if case.format.type == "half_float" and case.format.channels == 1 and case.kernel != "query":
+        raise NotRunError("PoCL takes one half for four")
+    if kind == "1d_buffer" and case.kernel == "query":
+        raise NotRunError("PoCL lacks a query of this kind, and aborts")
+    if kind.is_array and case.sampler and case.sampler.normalized:
+        raise NotRunError("PoCL scales an array's layer like a coordinate")
+
+
+def _excused(case, arguments, found):
+    """The elements of a read that PoCL 3.1 gets wrong, while the others are right."""
+    excused = np.zeros(found.shape, bool)
+    if case.kernel.startswith(("write", "query")):
+        return excused
+    if case.format.order == "R":  # alpha is 0 for integers and at the border, and should be 1
+        excused[:, 3] = True
+    if case.type.kind.is_array and case.kernel.startswith(("sample", "constant")):
+        layers = arguments[2][:, case.type.kind.dimensions]
+        excused[np.rint(layers) >= arguments[0].layers] = True  # it does not clamp to the last
+    return excused
+
+
 def on_pocl(case):
     """As `in_simulator`."""
     import pyopencl as cl
 
+    _refuse_known_faults(case)
     queue = require_pocl()
     arguments, found, expected = case.prepare()
     given = [_for_pocl(each) for each in arguments]
     kernel = _pocl_kernel(source_for(case.type), case.kernel)
     if kernel is None:
-        raise NotRunError(f"PoCL does not build {case.kernel}")
+        raise NotRunError("PoCL lacks the builtin")
     kernel(queue, (ITEMS,), None, *given)
     cl.enqueue_copy(queue, arguments[-1], given[-1])
-    return case.mismatch(found, expected)
+    return case.mismatch(np.where(_excused(case, arguments, found), expected, found), expected)
