@@ -129,7 +129,7 @@ def _excused(case, arguments, found):
         excused[:, 3] = True
     if case.type.kind.is_array and case.kernel.startswith(("sample", "constant")):
         layers = arguments[2][:, case.type.kind.dimensions]
-        excused[np.rint(layers) >= arguments[0].layers] = True  # it does not clamp to the last
+        excused[layers % 2 == 0.5] = True  # it rounds such a layer up, and not to even
     return excused
 
 

@@ -66,7 +66,7 @@ def test_a_listing_opens_again(stage, suffix, tmp_path):
 
 def test_bisect_interprets_images():
     verdict = bisected(MIXED, (24, 8), *mixed_arguments(), options=CL3)
-    assert verdict.blamed is None and verdict.kind == "agree", verdict
+    assert verdict.blamed is None and verdict.kind == "same", verdict
 
 
 CHOSEN = """
