@@ -75,6 +75,7 @@ _RENAMED_CONVENTION = re.compile(rb"cc: DW_CC_LLVM_OpenCLKernel")  # in older de
 # The prelude declares these only on request, so that they cost other programs no time.
 _ON_REQUEST = {
     "-D__declare_ctz": re.compile(r"error: .*undeclared .*'ctz'"),
+    "-D__declare_image_blocks": re.compile(r"(error|note): .*'intel_sub_group_block_\w+'"),
     "-D__declare_narrow_sub_groups": re.compile(r"error: .*'intel_sub_group_\w+'"),
 }
 _PLACE = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)

@@ -303,7 +303,7 @@ __NARROW(char) __NARROW(uchar) __NARROW(short) __NARROW(ushort)
 
 __BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
 
-#ifdef __declare_narrow_sub_groups
+#ifdef __declare_image_blocks
 #define __IMAGE_BLOCK(type, name)                                                      \
     __BUILTIN type intel_sub_group_block_read##name(read_only image2d_t, int2);        \
     __BUILTIN void intel_sub_group_block_write##name(write_only image2d_t, int2, type); \

@@ -222,13 +222,20 @@ class RegisterSlices:
         values = (store.address, *store.data) if is_joined else store.data
         if len(values) > 1 and self._is_sent_in_parts(store, self._simd):
             return
+        # An address that others use too would keep the whole payload's registers for longer.
+        address = store.address
+        is_shared = is_joined and isinstance(address, Register) and len(self._users[address]) > 1
+        self._place_side_by_side(values, local, first=int(is_shared))
+
+    def _place_side_by_side(
+        self, values: tuple[Value, ...], local: set[Register], first: int = 0
+    ) -> None:
+        """Those before the `first` are copied there."""
         movable = {
             value: index
-            for index, value in enumerate(values)
+            for index, value in enumerate(values[first:], first)
             if isinstance(value, Register) and value in local and self._writes[value] == 1
             if self._is_unplaced(value) and self.lanes(value) > 1
-            # An address that others use too would keep the whole payload's registers for longer.
-            if not (is_joined and index == 0 and len(self._users[value]) > 1)
         }
         if movable:
             name = "_".join(register.name for register in movable)
@@ -241,8 +248,8 @@ class RegisterSlices:
         """Unless they will be cut up for narrower messages. The first `count` are coordinates."""
         if i.opcode in MEDIA_BLOCKS or self._simd > max_texel_lanes(self._new.target, i.has_effect):
             return
-        self._place_payload(i.sources[:count], local)
-        self._place_payload(i.sources[count:], local)
+        self._place_side_by_side(i.sources[:count], local)
+        self._place_side_by_side(i.sources[count:], local)
 
     def _is_unplaced(self, register: Register) -> bool:
         return register not in self._slices and not self.is_view(register)

@@ -36,20 +36,55 @@ def _sizes(size):
     return size if size is None or isinstance(size, tuple) else (size,)
 
 
+def _image(image):
+    import pyopencl as cl
+
+    context = require_pocl().context
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR  # PoCL then works in place
+    format = cl.ImageFormat(*image.format.codes)
+    if image.kind == "1d_buffer":
+        buffer = cl.Buffer(context, flags, hostbuf=image.array)
+        return cl.create_image(context, 0, format, image.extents, buffer=buffer)
+    shape = image.extents
+    if image.kind == "1d_array":  # pyopencl takes the layers from a third place
+        descriptor = cl.ImageDescriptor()
+        descriptor.image_type = cl.mem_object_type.IMAGE1D_ARRAY
+        descriptor.shape = image.width, 1, image.layers
+        descriptor.pitches = 0, 0
+        descriptor.num_mip_levels = 0
+        descriptor.num_samples = 0
+        descriptor.buffer = None
+        made = cl.Image.__new__(cl.Image)
+        cl.Image._custom_init(made, context, flags, format, descriptor, image.array)
+        return made
+    is_array = image.kind.is_array
+    return cl.create_image(context, flags, format, shape, hostbuf=image.array, is_array=is_array)
+
+
+def for_pocl(argument):
+    import pyopencl as cl
+
+    context = require_pocl().context
+    if isinstance(argument, gbetui.Local):
+        return cl.LocalMemory(argument.nbytes)
+    if isinstance(argument, gbetui.Image):
+        return _image(argument)
+    if isinstance(argument, gbetui.Sampler):
+        addressing = getattr(cl.addressing_mode, argument.addressing.name)
+        filter = getattr(cl.filter_mode, argument.filter.name)
+        return cl.Sampler(context, argument.normalized, addressing, filter)
+    if isinstance(argument, np.ndarray):
+        return cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
+    return argument
+
+
 def run_on_pocl(source, name, global_size, local_size, *args, options="", global_offset=None):
     """Like `Kernel.run`: the arrays among `args` are updated in place."""
     import pyopencl as cl
 
     queue = require_pocl()
 
-    def converted(argument):
-        if isinstance(argument, gbetui.Local):
-            return cl.LocalMemory(argument.nbytes)
-        if isinstance(argument, np.ndarray):
-            return cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
-        return argument
-
-    given = [converted(argument) for argument in args]
+    given = [for_pocl(argument) for argument in args]
     kernel = cl.Kernel(_program(source, options), name)
     kernel.set_args(*given)
     sizes = map(_sizes, (global_size, local_size, global_offset))
@@ -57,3 +92,4 @@ def run_on_pocl(source, name, global_size, local_size, *args, options="", global
     for argument, buffer in zip(args, given, strict=True):
         if isinstance(argument, np.ndarray):
             cl.enqueue_copy(queue, argument, buffer)
+    queue.finish()

@@ -20,13 +20,16 @@ each_sample_kernel = pytest.mark.parametrize(
 
 
 def sizes_and_arguments(path, name):
-    sizes = ((12, 12), (4, 4)) if "reqd_work_group_size" in path.read_text() else (260, 20)
+    is_square = re.search("reqd_work_group_size|image2d_t", path.read_text())
+    sizes = ((12, 12), (4, 4)) if is_square else (260, 20)
     return sizes, [_argument(p, seed) for seed, p in enumerate(gbetui.load(path)[name].parameters)]
 
 
 def _argument(parameter, seed):
     if parameter.kind == "local":
         return gbetui.Local(20 * parameter.size)
+    if parameter.kind == "image":
+        return gbetui.Image(np.random.default_rng(seed).integers(0, 256, (12, 12, 4), np.uint8))
     if parameter.kind == "value":
         return np.dtype(parameter.dtype).type(3)
     return noise(400 * parameter.components, parameter.dtype, seed)

@@ -75,7 +75,12 @@ _BLOCK_SHAPES = {
         (16, "_uc", 1),
     ]
 }
-_BLOCK_TYPES = {"": ("uint", "u4"), "_us": ("ushort", "u2"), "_uc": ("uchar", "u1"), "_ul": ("ulong", "u8")}
+_BLOCK_TYPES = {
+    "": ("uint", "u4"),
+    "_us": ("ushort", "u2"),
+    "_uc": ("uchar", "u1"),
+    "_ul": ("ulong", "u8"),
+}
 
 
 def block_kernel(name, width, suffix, count):

@@ -11,8 +11,7 @@ from backend.abi.launch import make_launch
 from backend.isa.rules import check_code
 from backend.sim.control import USUAL_CHECKS
 from backend.sim.run import simulate
-from gbetui import Image, Sampler
-from tests.compiler.pocl import require_pocl
+from tests.compiler.pocl import for_pocl, require_pocl
 from tests.images.cases import ITEMS, OPTIONS, source_for
 from tests.piglit.compilers import compile_with_gbetui, compile_with_ocloc
 
@@ -67,48 +66,6 @@ def _pocl_kernel(source, name):
         return None
 
 
-def _pocl_image(image):
-    import pyopencl as cl
-
-    context = require_pocl().context
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR  # PoCL then works in place
-    format = cl.ImageFormat(*image.format.codes)
-    if format not in cl.get_supported_image_formats(context, flags, cl.mem_object_type.IMAGE2D):
-        raise NotRunError("PoCL lacks the format")
-    if image.kind == "1d_buffer":
-        buffer = cl.Buffer(context, flags, hostbuf=image.array)
-        return cl.create_image(context, 0, format, image.extents, buffer=buffer)
-    shape = image.extents
-    if image.kind == "1d_array":  # pyopencl takes the layers from a third place
-        descriptor = cl.ImageDescriptor()
-        descriptor.image_type = cl.mem_object_type.IMAGE1D_ARRAY
-        descriptor.shape = image.width, 1, image.layers
-        descriptor.pitches = 0, 0
-        descriptor.num_mip_levels = 0
-        descriptor.num_samples = 0
-        descriptor.buffer = None
-        made = cl.Image.__new__(cl.Image)
-        cl.Image._custom_init(made, context, flags, format, descriptor, image.array)
-        return made
-    is_array = image.kind.is_array
-    return cl.create_image(context, flags, format, shape, hostbuf=image.array, is_array=is_array)
-
-
-def _for_pocl(argument):
-    import pyopencl as cl
-
-    context = require_pocl().context
-    if isinstance(argument, Image):
-        return _pocl_image(argument)
-    if isinstance(argument, Sampler):
-        addressing = getattr(cl.addressing_mode, argument.addressing.name)
-        filter = getattr(cl.filter_mode, argument.filter.name)
-        return cl.Sampler(context, argument.normalized, addressing, filter)
-    if isinstance(argument, np.ndarray):
-        return cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
-    return np.int32(argument)
-
-
 def _refuse_known_faults(case):
     """Where PoCL 3.1 crashes, or plainly contradicts the specification."""
     kind = case.type.kind
@@ -140,7 +97,11 @@ def on_pocl(case):
     _refuse_known_faults(case)
     queue = require_pocl()
     arguments, found, expected = case.prepare()
-    given = [_for_pocl(each) for each in arguments]
+    flags = cl.mem_flags.READ_WRITE
+    formats = cl.get_supported_image_formats(queue.context, flags, cl.mem_object_type.IMAGE2D)
+    if cl.ImageFormat(*case.format.codes) not in formats:
+        raise NotRunError("PoCL lacks the format")
+    given = [for_pocl(np.int32(each) if isinstance(each, int) else each) for each in arguments]
     kernel = _pocl_kernel(source_for(case.type), case.kernel)
     if kernel is None:
         raise NotRunError("PoCL lacks the builtin")

@@ -57,7 +57,9 @@ def test_a_sampler_without_addressing_must_stay_inside(addressing, count):
 def test_a_race_on_a_texel(barrier, count):
     body = f"write_imagei(a, i, i); {barrier}\no[i] = read_imagei(a, 63 - i).x;"
     arguments = np.zeros(64, np.int32), np.zeros(64, np.int32)
-    found = messages("read_write image1d_t a, global int *o", body, *arguments, size=(64, 64), check=True)
+    found = messages(
+        "read_write image1d_t a, global int *o", body, *arguments, size=(64, 64), check=True
+    )
     assert len(found) == count
     assert all("a(" in each and "races with" in each for each in found)
 
@@ -72,10 +74,12 @@ def test_stepping_shows_texels_and_takes_a_write_back():
     parameters = "read_only image2d_t a, sampler_t s, write_only image1d_t b"
     body = "write_imagef(b, i, read_imagef(a, s, (float2)(3 * i - 2, 0.5f)));"
     source = np.ones((2, 4), np.float32)
-    session = kernel(parameters, body).debug(2, 2, source, Sampler("clamp", "linear"), np.zeros(2, "f4"))
-    while not session.effect.accesses:
+    session = kernel(parameters, body).debug(
+        2, 2, source, Sampler("clamp", "linear"), np.zeros(2, "f4")
+    )
+    while not session.effect().accesses:
         session.step()
-    texts = [(each.channel, each.text) for each in session.effect.accesses]
+    texts = [(each.channel, each.text) for each in session.effect().accesses]
     assert texts[:3] == [(0, "the border of a"), (1, "a(0, 0)"), (1, "a(1, 0)")]
     while not session.memories["b"].data.any():
         session.step()
@@ -114,7 +118,9 @@ def test_wild_messages_stay_inside_their_image():
         format = chance.choice(FORMATS)
         executable = wild_kernel(chance, kind)
         guarded = np.full((3, *[3] * kind.coordinates, format.channels), 7, format.dtype)
-        launch = make_launch(executable.interface, 8, 8, [Image(guarded[1], kind, *format)], target=GEN9)
+        launch = make_launch(
+            executable.interface, 8, 8, [Image(guarded[1], kind, *format)], target=GEN9
+        )
         try:
             simulate(executable, launch, checks=CHECK_KINDS if seed % 2 else USUAL_CHECKS)
             finished += 1

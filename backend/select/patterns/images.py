@@ -20,7 +20,7 @@ from backend.isa.messages import Descriptors, Kind, Message, SendFields, SharedF
 from backend.isa.opcodes import Opcode
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
-from backend.select.selector import Patterns, Selector, gen_type, immediate, null
+from backend.select.selector import Operand, Patterns, Selector, gen_type, immediate, null
 from backend.select.sends import channels, deliver, emit_send, fill, gathered, lies_in_blocks
 from backend.select.slices import SLOT_BYTES, RegisterSlice, max_texel_lanes
 
@@ -231,6 +231,7 @@ def _emit_for_tile(
     i = s.node.instruction
     type = gen_type(i.type)
     count = len(tile.lanes)
+    operand: Operand
     if isinstance(source, RegisterSlice):
         operand = source.source(type, count)
     elif isinstance(source.value, Register):
