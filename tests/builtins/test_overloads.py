@@ -42,7 +42,6 @@ def test_a_vector_that_differs_from_its_scalar_form_is_noticed(declared):
 
 
 def test_a_kernel_may_name_image_formats():
-    """So a file's other kernels compile, beside one that is refused for its images."""
     source = "kernel void test(global int *a) { a[0] = CLK_RGBA; a[1] = CLK_UNORM_INT8; }"
     out = np.zeros(2, np.int32)
     run(source, 1, 1, out)

@@ -115,14 +115,11 @@ def test_macros_name_the_extensions_that_work(standard):
         "cl_intel_subgroups",
         "cl_khr_int64_base_atomics",
         "cl_intel_required_subgroup_size",
-    ]
-    present += ["__opencl_c_subgroups", "__opencl_c_fp64"] * (standard == "CL3.0")
-    absent = [
         "__IMAGE_SUPPORT__",
-        "__opencl_c_images",
-        "__opencl_c_pipes",
         "cl_khr_3d_image_writes",
     ]
+    present += ["__opencl_c_subgroups", "__opencl_c_fp64"] * (standard == "CL3.0")
+    absent = ["__opencl_c_pipes", "cl_khr_mipmap_image"]
     lines = [f"#ifndef {name}\n#error {name}\n#endif" for name in present]
     lines += [f"#ifdef {name}\n#error {name}\n#endif" for name in absent]
     source = "\n".join([*lines, STORE_MACRO])

@@ -19,8 +19,6 @@ DOUBLING_CALLS = "".join(
     [
         ("kernel void k() {\nint x = ;\n}", "", 2, "expected expression"),
         ('\n#include "absent.h"', "", 2, "file not found"),
-        ("\nkernel void k(read_only image2d_t picture) {}", "", 2, "images are not supported"),
-        ("\nkernel void k(sampler_t s) {}", "", 2, "images are not supported"),
         ("\nkernel void k(read_only pipe int p) {}", "-cl-std=CL2.0", 2, "pipes are not supported"),
         ("\nkernel void k(read_only pipe int p) {}", "", 2, "pipe"),
         (

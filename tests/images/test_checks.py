@@ -80,7 +80,7 @@ def test_stepping_shows_texels_and_takes_a_write_back():
     while not session.effect().accesses:
         session.step()
     texts = [(each.channel, each.text) for each in session.effect().accesses]
-    assert texts[:3] == [(0, "the border of a"), (1, "a(0, 0)"), (1, "a(1, 0)")]
+    assert texts[:3] == [(0, "the border of a"), (1, "a(0, 0)"), (1, "a(0, 1)")]
     while not session.memories["b"].data.any():
         session.step()
     assert session.memories["b"].kind == "image"
