@@ -3,6 +3,7 @@
     PIGLIT_DIR=... python -m tests.encode.roundtrip_suite [--target T] [--newer] [NAME]...
 
 Set PIGLIT_ZEBINS to a folder to keep ocloc's output between runs. `--every N` takes a sample.
+With `--compiler gbetui` it is our own code that makes the trips.
 """
 
 import argparse
@@ -23,8 +24,9 @@ from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.isa.targets import DEFAULT_TARGET, GEN8, find_target
+from benchmarks.forms import our_zebin
 from tests.encode import iga
-from tests.piglit.corpus import chosen_programs
+from tests.piglit.corpus import chosen_programs, needs_doubles
 from tests.piglit.ocloc import NotBuiltError, ocloc_zebin
 
 
@@ -48,21 +50,31 @@ class Report:
     failures: list = field(default_factory=list)
 
 
-def check_program(program, target_name=DEFAULT_TARGET.name, newer=False):
+def check_program(program, target_name=DEFAULT_TARGET.name, newer=False, is_ours=False, simd=None):
     report = Report()
-    try:
-        zebin = ocloc_zebin(program, find_target(target_name), newer)
-    except NotBuiltError:
-        report.counts["files that ocloc does not build"] += 1
+    target = find_target(target_name)
+    if is_ours and needs_doubles(program) and not target.has_doubles:
+        report.counts["files that need doubles"] += 1
         return report
     try:
+        zebin = (
+            _our_zebin(program, target, simd) if is_ours else ocloc_zebin(program, target, newer)
+        )
         for kernel in read_binary(zebin, program.name):
             problems = check_kernel(kernel, report.counts, newer)
             report.failures += [f"{program.name}: {kernel.name}: {each}" for each in problems]
+    except NotBuiltError:
+        report.counts["files that ocloc does not build"] += 1
+        return report
     except (Error, iga.IgaError) as error:
         report.failures.append(f"{program.name}: {error}")
     report.counts["files"] += 1
     return report
+
+
+def _our_zebin(program, target, simd):
+    source = program.source_path.read_text(encoding="latin-1")
+    return our_zebin(source, program.source_path, target, program.options, simd)
 
 
 def check_kernel(kernel, counts, newer=False):
@@ -103,10 +115,18 @@ def main():
     parser.add_argument("--jobs", type=int, default=None, help="processes; by default one a core")
     parser.add_argument("--target", default=DEFAULT_TARGET.name)
     parser.add_argument("--newer", action="store_true", help="use the newer ocloc and iga64")
+    parser.add_argument("--compiler", choices=["ocloc", "gbetui"], default="ocloc")
+    parser.add_argument("--simd", type=int, help="the width, for gbetui")
     options = parser.parse_args()
     programs = chosen_programs(options.names)
     counts, failures = Counter(), 0
-    check = partial(check_program, target_name=options.target, newer=options.newer)
+    check = partial(
+        check_program,
+        target_name=options.target,
+        newer=options.newer,
+        is_ours=options.compiler == "gbetui",
+        simd=options.simd,
+    )
     with ProcessPoolExecutor(options.jobs) as pool:
         for report in pool.map(check, programs[:: options.every]):
             counts += report.counts
