@@ -28,11 +28,14 @@ from backend.diagnose.verdict import Evidence, State, Verdict, VerdictKind
 from backend.encode.decoder import through_bytes
 from backend.ir.function import Function
 from backend.isa.instruction import instructions_of
+from backend.isa.rules.families.hazards import hazard_findings
+from backend.isa.scoreboard.analysis import Walk
 from backend.ra.checker import LostValueError, check_allocation
 from backend.sim.control import RunControl
 
 DEFAULT_STEP_LIMIT = 1_000_000  # GBE IR instructions
 ALLOCATE = "allocate_registers"
+ADD_WAITS = "add_waits"
 ENCODE = "encode"
 
 # A run is taken as endless once it is far longer than the one before the pass.
@@ -200,6 +203,8 @@ class _Bisection:
         found = difference(self._reference, result)
         found = found and difference(self._reference, result, self._free_bytes)
         objection, place = _check_allocation(good, stage)
+        if not (found or objection) and ADD_WAITS in self._names[: stage.index + 1]:
+            objection, place = _check_waits(stage)
         if not found:
             remark = "this launch's result is still right"
             return self._blame(stage.index, (objection, remark), place) if objection else None
@@ -233,6 +238,16 @@ def _check_allocation(good: Stage, stage: Stage) -> tuple[str, Evidence | None]:
         if isinstance(error, LostValueError):
             place = Evidence(stage.cite(instructions_of(stage.code.code)[error.position]))
         return f"the allocation checker objects: {error.message}", place
+    return "", None
+
+
+def _check_waits(stage: Stage) -> tuple[str, Evidence | None]:
+    """The first hazard. The simulator runs in order, so no result would show it."""
+    assert isinstance(stage, GenStage)
+    walk = Walk(stage.code.code, stage.code.target)
+    for finding in hazard_findings(walk):
+        place = Evidence(stage.cite(walk.instructions[finding.instruction or 0]))
+        return f"the hazard checker objects: {finding.message}", place
     return "", None
 
 

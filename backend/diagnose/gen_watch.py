@@ -44,7 +44,7 @@ from backend.sim.layout import Status
 from backend.sim.machine import Machine
 
 _FLOATS = {type.family.size: type for type in ir_types.Type if type.is_float}
-_PER_LANE = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC)
+_PER_LANE = (Layout.UNTYPED, Layout.BYTE_SCATTERED, Layout.SCATTERED, Layout.ATOMIC, Layout.VECTOR)
 _NOBODY = -1
 
 
@@ -192,7 +192,8 @@ class GenWatch:
             yield _Reading(FLAG, ir_types.Type.BOOL, self._bits(i, self._flag(i)))
 
     def _payloads(self, i: Instruction, message: Message) -> Iterator[_Reading]:
-        payloads = [self._start(each) for each in i.sources if isinstance(each, Source)]
+        sources = (each for each in i.sources if isinstance(each, Source))
+        payloads = [self._start(each) for each in sources if _is_general(each)]
         if message.kind.layout not in _PER_LANE or not payloads:
             return
         lanes = np.arange(message.lanes)
@@ -200,12 +201,15 @@ class GenWatch:
         size = 8 if is_a64 else 4
         surface = None if is_a64 else message.surface
         given = self._read(ADDRESS, ir_types.Type.POINTER, payloads[0] + size * lanes, size)
-        yield given._replace(values=self._places.address_in(surface, given.values))
+        addresses = given.values.astype(np.int64) + message.displacement
+        yield given._replace(values=self._places.address_in(surface, addresses))
+        # Without a second payload, the data follow the addresses.
+        data = payloads[1] if len(payloads) > 1 else payloads[0] + size * message.lanes
         size = message.element_size
         slot = max(message.element_size, SLOT_BYTES)
         count = message.operation.operand_count if message.operation else len(message.components)
-        for component in range(count if len(payloads) > 1 else 0):
-            starts = payloads[1] + slot * (component * message.lanes + lanes)
+        for component in range(count if message.kind.writes else 0):
+            starts = data + slot * (component * message.lanes + lanes)
             yield self._read(data_part(component), integer(Family(8 * size)), starts, size)
 
     def _note_writes(self, position: int, message: Message | None, enabled: Numbers) -> None:

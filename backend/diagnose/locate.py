@@ -38,6 +38,7 @@ from backend.ir.passes.longs.arithmetic import is_long
 from backend.ir.types import Family, Type
 from backend.ir.values import Register
 from backend.isa import instruction as gen
+from backend.isa.operands import RegisterFile, file_of
 from backend.select.selection import Selection
 from backend.variables.points import ancestry
 
@@ -251,7 +252,9 @@ def _instructions(stage: Stage) -> list[Instruction]:
 def _writes(instruction: Instruction) -> bool:
     if isinstance(instruction, ir.Instruction):
         return instruction.opcode is not Opcode.LOAD
-    return len(instruction.sources) > 1  # only a send with data has two payloads
+    if message := instruction.message:
+        return message.kind.writes
+    return instruction.dst is None or file_of(instruction.dst) is RegisterFile.NULL
 
 
 def _replaced_results(good: Function, bad: Function) -> dict[Key, Key]:
