@@ -1,6 +1,7 @@
 """Faults that Beignet's back end once had, to replay on any kernel. Everything here is wrong on
 purpose. Each fault takes the place of one pass or pattern, and the real ones know nothing of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from backend.ir.instruction import Instruction
 from backend.ir.passes.surfaces import assign_surfaces
 from backend.ir.types import Family
 from backend.isa.opcodes import Opcode
+from backend.isa.targets import Target
 from backend.isa.types import Type, integer_type
 from backend.pipeline import Substitutes
 from backend.select.dag import Node
@@ -25,6 +27,11 @@ from backend.select.sends import Transfer, emit_send
 class KnownFault(NamedTuple):
     description: str
     substitutes: Substitutes
+    obstacle: Callable[[Target], str] = lambda _: ""  # why it has no meaning on a target
+
+    def description_on(self, target: Target) -> str:
+        obstacle = self.obstacle(target)
+        return f"it has no meaning on {target.name}, {obstacle}" if obstacle else self.description
 
 
 def send_with_scalar_dst(s: Selector, node: Node) -> str | None:
@@ -75,6 +82,12 @@ def send_with_wrong_temporary(s: Selector, node: Node) -> None:
     memory.emit_buffer_loop(s, node, transfer, lowest=addresses)
 
 
+def _lacks_buffer_loop(target: Target) -> str:
+    if target.has_load_store_cache:
+        return "where a load from one of several buffers takes a 64-bit address, and no loop"
+    return ""
+
+
 def fuse_only_additions(s: Selector, node: Node) -> str | None:
     """a*b + c becomes a mad, but a*b - c and c - a*b do not."""
     if node.instruction.opcode is ir.Opcode.ADD or not node.instruction.type.is_float:
@@ -99,6 +112,7 @@ FAULTS = {
     "pointer-temp": KnownFault(
         "the loop over buffers of a 64-bit load destroys its own addresses",
         Substitutes(patterns={"send_for_each_buffer": send_with_wrong_temporary}),
+        _lacks_buffer_loop,
     ),
     "no-mad-sub": KnownFault(
         "a multiply and a subtract never become a mad",

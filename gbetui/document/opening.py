@@ -94,8 +94,11 @@ def _compile(document: Document, text: str) -> None:
     if settings.fault is not None:
         from backend.diagnose.faults import find_fault
 
-        description, substitutes = find_fault(settings.fault)
-        warning = f"{path}: warning: replaying the fault {settings.fault}: {description}"
+        fault = find_fault(settings.fault)
+        substitutes = fault.substitutes
+        what = "not replaying" if fault.obstacle(target) else "replaying"
+        description = fault.description_on(target)
+        warning = f"{path}: warning: {what} the fault {settings.fault}: {description}"
     options = pipeline.CompileOptions(
         target, settings.options, settings.simd, settings.addressing, settings.without, substitutes
     )

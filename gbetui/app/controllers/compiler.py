@@ -105,7 +105,8 @@ class CompilerController(Controller):
         from backend.diagnose.faults import FAULTS
 
         settings = self.explorer.document.settings
-        choices = [Choice(name, name, fault.description) for name, fault in FAULTS.items()]
+        target = self.explorer.document.target
+        choices = [Choice(name, name, each.description_on(target)) for name, each in FAULTS.items()]
         choices.insert(0, Choice("", "none", "the compiler as it is"))
         self.ask(Picker("Faults", choices, settings.fault), replay)
         return None
