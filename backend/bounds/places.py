@@ -12,6 +12,7 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile, VirtualRegister, file_of
 from backend.isa.regions import base_address, extent
 from backend.select.dag import Point
+from backend.select.prologue import first_with_payload
 from backend.select.selection import Selection
 from backend.variables.points import points_of
 
@@ -43,6 +44,7 @@ class GenMap:
         self._entries = set(self._labels.values())
         self._simd = placed.interface.simd if placed.interface else 0
         self._placed = instructions_of(placed.code)
+        self.start = first_with_payload(self._placed)
         self._positions = {each.origin: at for at, each in enumerate(self._placed)}
         spills = (each.origin for each in self._placed if each.origin.rule == "spill")
         self._spilled = {origin.parents[0] for origin in spills}  # those that write to scratch
@@ -86,7 +88,9 @@ class GenMap:
             return []
         if register in function.inputs:
             address = slice.register.fixed_address
-            return [] if address is None else [Copy(0, False, address + slice.offset, slice.pitch)]
+            if address is None:
+                return []
+            return [Copy(self.start, False, address + slice.offset, slice.pitch)]
         label, index = self._writes.get(value, (0, -1))
         if index is None:
             found = self._on_entry(label, slice.register)

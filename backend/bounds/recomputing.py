@@ -116,7 +116,7 @@ class Recomputer:
         own = self.facts.loops[self.facts.block_of[phi.dst]]
         slot = self.slots[phi]
         zero = Assignment(slot, e.constant(0, size_of(phi.dst.family)))
-        self.assignments.append(Timed("before", 0, zero))
+        self.assignments.append(Timed("before", self.gen.start, zero))
         reader = ValueReader(self, self._jump_back(own))
         following = reader.value(phi.sources[phi.labels.index(own.latch)])
         distance = e.binary("sub", following, reader.entered(phi))

@@ -5,7 +5,7 @@ each thread's local ids. A thread whose ids the hardware made starts past the co
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,15 +30,14 @@ _INDIRECT_DATA_MASK = 0xFFFF_FFC0  # of r0.0
 _SUBSLICE_MASK = 0xFF  # of msg0.0
 _LOAD_SIZES = (128, 64, 32)  # bytes
 
+_SET_MODES = "set_denormal_modes"
 _REASONS = {
     "load_local_ids": (
         "unless two sizes of the group are powers of two, the driver leaves the local ids in "
         "memory; otherwise the hardware makes them, and the thread starts past this"
     ),
     "load_arguments": "only the first 32 bytes of the arguments arrive in a register",
-    "set_denormal_modes": (
-        "drivers differ in how they leave the denormal modes, so every kernel sets them"
-    ),
+    _SET_MODES: ("drivers differ in how they leave the denormal modes, so every kernel sets them"),
     "find_thread_slot": (
         "private memory has a part for each place on the GPU where a thread can run, "
         "and r0 no longer numbers those"
@@ -58,6 +57,11 @@ def thread_opening(
     if payload.computed_slot:
         prologue.find_thread_slot(payload.computed_slot, new)
     return prologue.code
+
+
+def first_with_payload(instructions: Sequence[Instruction]) -> int:
+    """The first position that every thread passes with its whole payload in place."""
+    return next(n for n, each in enumerate(instructions) if each.origin.rule == _SET_MODES)
 
 
 def _grf(number: int) -> Register:
@@ -165,7 +169,7 @@ class _Prologue:
             done += size
 
     def set_denormal_modes(self) -> None:
-        self._rule = "set_denormal_modes"
+        self._rule = _SET_MODES
         modes = _KEEP_ALL_DENORMALS if self._function.keeps_denormals else _FLUSH_ONLY_FLOATS
         control = Destination(_CONTROL, Type.UD)
         options = frozenset(() if self._target.has_scoreboard else {Option.SWITCH})

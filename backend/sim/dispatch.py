@@ -103,6 +103,7 @@ class Thread:
     mask: int
     place: int = 0  # sr0.0, which tells where on the GPU it runs
     entry: int = 0  # the byte of the code at which it starts
+    loaded: bytes = b""  # where it loads its own payload, the registers once it has
 
 
 @dataclass(frozen=True, slots=True)

@@ -124,7 +124,14 @@ class Payloads:
             payload += garbage(start - len(payload)) + self._cross_thread
         live = min(self._item_count - index * self._interface.simd, self._interface.simd)
         place = sum((index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))
-        return Thread(_padded(payload, target.grf_bytes), (1 << live) - 1, place, self._entry)
+        loaded = self._loaded(index) if target.loads_own_payload else b""
+        payload = _padded(payload, target.grf_bytes)
+        return Thread(payload, (1 << live) - 1, place, self._entry, loaded)
+
+    def _loaded(self, index: int) -> bytes:
+        inline = self._interface.inline_data
+        arrived = self._header(index) + self._local_ids(index) + self._cross_thread[:inline]
+        return _padded(arrived, self._target.grf_bytes) + self._cross_thread[inline:]
 
     def indirect_data(self) -> bytes:
         """The cross-thread data that is not inline, then each thread's ids if it loads them."""

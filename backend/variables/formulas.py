@@ -17,7 +17,7 @@ _MAX_DEPTH = 12
 class Area(Enum):
     REGISTERS = auto()
     SCRATCH = auto()
-    PAYLOAD = auto()  # the registers as they were when the thread started
+    PAYLOAD = auto()  # the registers as they were when the thread had its ids and arguments
 
 
 class RegisterBytes(NamedTuple):

@@ -9,6 +9,7 @@ from backend.ir.values import Register
 from backend.isa.instruction import instructions_of
 from backend.ra.operands import mentions
 from backend.select.dag import Point
+from backend.select.prologue import first_with_payload
 from backend.variables.formulas import Area, RegisterBytes
 from backend.variables.liveness import LiveAddresses, LiveValues, scratch_placements
 from backend.variables.points import ancestry, is_displaced, points_of
@@ -35,6 +36,7 @@ class ValueStorage:
         if is_allocated and build.allocated:
             self._addresses = LiveAddresses(build.allocated.code, build.placements)
             self.instructions = instructions_of(build.allocated.code)
+        self._first_with_payload = first_with_payload(self.instructions)
         originals = {each.origin for each in self._selected}
         self._is_original = [each.origin in originals for each in self.instructions]
         # By position, how many of the selected instructions lie before it.
@@ -61,16 +63,19 @@ class ValueStorage:
                 return None
         size = max(register.family.size, 1)
         found = RegisterBytes(slice.register, slice.offset, size, slice.pitch, holder=register)
+        at_start = None
+        if register in self._selection.function.inputs and slice.register.fixed_address is not None:
+            start = slice.register.fixed_address + slice.offset
+            at_start = found._replace(register=None, offset=start, area=Area.PAYLOAD)
+        if position < self._first_with_payload:
+            return at_start
         if self._addresses is None:
             return found
         if (address := self._addresses.address(slice.register, position)) is not None:
             return found._replace(register=None, offset=address + slice.offset)
         if (slot := self._slots.address(slice.register, passed)) is not None:
             return found._replace(register=None, offset=slot + slice.offset, area=Area.SCRATCH)
-        if register in self._selection.function.inputs and slice.register.fixed_address is not None:
-            start = slice.register.fixed_address + slice.offset
-            return found._replace(register=None, offset=start, area=Area.PAYLOAD)
-        return None
+        return at_start
 
     def places_to_stop(self, positions: Sequence[int]) -> list[int]:
         """Of one line's instructions, those at which the lines before it are done.

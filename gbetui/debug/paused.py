@@ -222,7 +222,8 @@ class PausedRun:
     def labels(self) -> list[RegisterLabel]:
         interface = self.code.executable.interface
         labels = [*_payload_labels(interface, self.code.unit.target)] if interface else []
-        payload_end = len(self.dispatch.threads[0].payload)
+        first = self.dispatch.threads[0]
+        payload_end = len(first.loaded or first.payload)
         labels += [
             RegisterLabel(name, place.offset, place.size, dtype.name)
             for name, (place, dtype, _) in self.places.virtual.items()
@@ -262,8 +263,8 @@ class PausedRun:
         return self._variable_table.at(position) if self._variable_table else []
 
     def _payload(self, thread: int) -> bytes:
-        """The registers that the thread started with."""
-        payload = bytearray(self.threads[thread].payload)
+        """The registers that the thread started with, or that its prologue loads."""
+        payload = bytearray(self.threads[thread].loaded or self.threads[thread].payload)
         if grid := self.dispatch.range:
             group_ids = np.unravel_index(self.machine.group, grid.groups, order="F")
             for dword, number in zip(self.dispatch.target.group_id_dwords, group_ids, strict=True):

@@ -1,16 +1,21 @@
 """The passes that stand in for what a target lacks give the interpreter's results, bit for bit."""
 
 import itertools
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import gbetui
 from backend.abi.launch import make_launch
 from backend.diagnose.fusion import Fusions
 from backend.diagnose.interpreter.lanes import dtype_of
 from backend.diagnose.places import stand_in_for
 from backend.diagnose.stages import IrStage, SearchInputs
+from backend.frontend.builtins.library import LIBRARY
+from backend.frontend.clang import compile_opencl
+from backend.frontend.options import BuildOptions
 from backend.ir import opcodes
 from backend.ir.opcodes import Opcode
 from backend.ir.parser import parse_functions
@@ -21,6 +26,7 @@ from backend.ir.passes.surfaces import assign_surfaces
 from backend.ir.types import Family, Type
 from backend.ir.verifier import verify
 from backend.isa.targets import XE2, XE_HPG, XE_LPG
+from backend.pipeline import CompileOptions, compile_gbe
 from backend.sim.control import RunControl
 from tests.diagnose.test_interpreter import INTEGERS, ids, kernel_of
 
@@ -155,3 +161,44 @@ def test_division_is_exact(type):
     a[::3] = (a // b * b + c % 3 - 1)[::3]
     lines = [(type, f"{name}.{type.text} %r %a %b") for name in ("DIV", "REM")]
     lowered_alike(XE_HPG, type, lines, [each.astype(np.uint64) for each in (a, b, c)])
+
+
+@pytest.mark.parametrize("target", ["gen11", "xe-lp", "xe-hpg"])
+def test_a_target_without_doubles_refuses_them_by_line(target):
+    source = "kernel void k(global float *o) {\n double d = *o;\n *o = d * d; }"
+    with pytest.raises(gbetui.Error, match=r":2:\d+: .*requires cl_khr_fp64"):
+        gbetui.compile(source, target=target)["k"]
+
+
+def test_doubles_in_other_inputs_are_refused_too():
+    text = kernel_of(Type.DOUBLE, [(Type.DOUBLE, "ADD.double %r %a %b")])
+    (build,) = compile_gbe(text, "k.gbe", CompileOptions(XE_HPG)).kernels.values()
+    assert build.error.message == "double requires cl_khr_fp64, which xe-hpg lacks"
+    assert text.splitlines()[build.error.location.line - 1].startswith("ADD.double")
+
+
+@pytest.mark.parametrize(("target", "size"), [("xe-lp", 4), ("xe-lpg", 8)])
+def test_a_constant_with_no_suffix_is_a_float_where_there_are_no_doubles(target, size):
+    source = """kernel void k(global int *o) {
+        o[0] = sizeof(0.1);
+    #ifdef cl_khr_fp64
+        o[1] = 1;
+    #endif
+    }"""
+    out = np.zeros(2, np.int32)
+    gbetui.compile(source, target=target)["k"].run(1, 1, out)
+    assert out.tolist() == [size, size == 8]
+
+
+FLOAT_FILES = [
+    path for path in sorted(LIBRARY.glob("*.cl")) if re.search(r"ypes:.* float", path.read_text())
+]
+
+
+@pytest.mark.parametrize("path", FLOAT_FILES, ids=lambda path: path.stem)
+def test_no_float_builtin_needs_doubles(path):
+    """clang would refuse a variable, a cast or a call that is a double."""
+    text = path.read_text("utf-8")
+    macros = ("-DT=float", "-DBITS=32", "-DSIGNED=0", *["-DWIDTH=4"] * ("Vector types" in text))
+    options = BuildOptions(macros, "CL2.0", optimises=False, target=XE_HPG)
+    assert not re.search(r"[ (]double[ ,]", compile_opencl(text, str(path), options).llvm)

@@ -130,7 +130,28 @@ def test_no_mad_sub_costs_the_mad(target):
     assert (float_mads(right), float_mads(replayed)) == (1, 0)
 
 
-@on(*OTHERS)
+@on(XE_HPG, XE2)
+@pytest.mark.parametrize("group", [(4, 2), (5, 3)], ids=["ids by hardware", "ids by prologue"])
+def test_what_the_prologue_loads_is_right_before_and_after_it(target, group):
+    source = """kernel void k(global int *o, long4 unused, long far, int n) {
+        size_t x = get_local_id(0);
+        for (int k = 0; k < n; k++)
+            o[x * far + k] += o[k] * n;
+    }"""
+    built = gbetui.compile(source, target=target.name)["k"]
+    given = np.ones(64, np.int32), np.zeros(4, np.int64), 1 << 32, 3
+    finding = built.run(group, group, *given).findings[0]
+    assert finding.message.startswith(f"read of o[{1 << 32}]")
+    session = built.debug(group, group, *given)
+    seen = set()
+    while session.position is not None:
+        shown = (each for each in session.variables() if each.name in ("far", "n"))
+        seen |= {(each.name, int(each.values[0])) for each in shown if each.values is not None}
+        session.step()
+    assert seen == {("far", 1 << 32), ("n", 3)}
+
+
+@on(XE_LP, XE2)
 def test_a_long_shows_its_value(target):
     counts, wrong = compare(4, longs=True, target=target.name)
     assert wrong == [] and counts["shown"] > counts["in scope"] / 3

@@ -86,7 +86,7 @@ def offers(start: Start) -> Iterator[Offer]:
         yield Offer("a64", "A64 addressing", about, pair)
         for name, fault in FAULTS.items():
             pair = varied(fault=None), varied(fault=name)
-            yield Offer(name, f"Fault {name}", fault.description, pair)
+            yield Offer(name, f"Fault {name}", fault.description_on(document.target), pair)
     yield Offer("file", "Another file…", "Another version of the source, or a binary.")
 
 
