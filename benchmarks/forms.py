@@ -48,12 +48,13 @@ HERE = Path(__file__).parent
 OCLOC_FORMS = HERE / "forms_of_ocloc.txt"
 REVIEWED_FORMS = HERE / "forms_reviewed.txt"
 PROBES = HERE / "forms.cl"
+IMAGE_PROBES = (HERE / "forms_images.cl", HERE / "forms_media.cl")
 MIXTURES = HERE.parent / "tests/rules/mixtures.cl"
 
 _OWN_UNITS = (Opcode.MOV, Opcode.MUL, Opcode.MATH)
-# A descriptor without its lengths, and without the surface or the offset into scratch.
+# A descriptor without its lengths, and without the surface, the sampler or the offset into scratch.
 _CONTROLS = 0xFFF00
-_SCRATCH_CONTROLS = 0xFF000
+_UPPER_CONTROLS = 0xFF000
 _LSC_CONTROLS = 0x600F_FFFF
 _FIRST_SPECIAL_SURFACE = 240
 _LSC_UNITS = (SharedFunction.UGM, SharedFunction.SLM, SharedFunction.TGM)
@@ -159,7 +160,8 @@ def _message_forms(instruction):
             yield f"message: {kind} to {unit.mnemonic} with a displacement"
         return
     is_scratch = message.kind.layout is Layout.SCRATCH
-    controls = descriptors.main & (_SCRATCH_CONTROLS if is_scratch else _CONTROLS)
+    is_sampler = message.kind.layout is Layout.SAMPLER
+    controls = descriptors.main & (_UPPER_CONTROLS if is_scratch or is_sampler else _CONTROLS)
     yield f"message: {kind} with the controls {controls:#07x}"
     if message.surface >= _FIRST_SPECIAL_SURFACE:
         yield f"message: {kind} at the index {message.surface}"
@@ -266,7 +268,7 @@ def unlisted(forms, target):
 
 
 def own_sources(folder, target, random_kernels):
-    paths = [PROBES, MIXTURES, *(sample.path for sample in samples())]
+    paths = [PROBES, *IMAGE_PROBES, MIXTURES, *(sample.path for sample in samples())]
     workloads = (Workload(name, FEWEST_ITEMS) for name in KERNEL_NAMES)
     paths += [source_path(w.name) for w in workloads if target.has_doubles or not w.needs_doubles]
     for seed in range(random_kernels):
@@ -279,7 +281,9 @@ def own_sources(folder, target, random_kernels):
 def _oclocs_forms(paths, programs, target):
     forms = set()
     for path in paths:
-        for simd in target.simd_widths if path in (PROBES, MIXTURES) else (_USUAL_WIDTH,):
+        for simd in (
+            target.simd_widths if path in (PROBES, *IMAGE_PROBES, MIXTURES) else (_USUAL_WIDTH,)
+        ):
             with suppress(subprocess.CalledProcessError):  # it crashes on a few
                 forms.update(zebin_forms(ocloc_binary(path, simd, target)))
     for program in programs:

@@ -138,6 +138,7 @@ class Target:
     # Images
     has_level_zero_messages: bool  # the sampler's messages that take no mipmap level
     samples_at_level_zero: bool  # Intel's compiler filters with one of those
+    shortens_samples: bool  # with no header, a short response leaves out the last components
     needs_typed_header: bool
     image_fence: int  # the descriptor of the fence by which Intel's compiler orders images
 
@@ -385,6 +386,7 @@ GEN9 = Target(
     needs_fence_before_end=False,
     has_level_zero_messages=True,
     samples_at_level_zero=True,
+    shortens_samples=True,
     needs_typed_header=False,
     image_fence=0x0219F000,
     local_memory_latency=15,
@@ -424,6 +426,7 @@ GEN8 = replace(
     mixes_floats=False,
     has_level_zero_messages=False,
     samples_at_level_zero=False,
+    shortens_samples=False,
     needs_typed_header=True,
 )
 GEN7_5 = replace(

@@ -29,7 +29,11 @@ def main():
             verdicts[_verdict(case, find_target(name), options, verdicts["wrong"] < _SHOWN)] += 1
         where = "" if options.by == "pocl" else f" on {name}"
         print(f"{options.by}{where}: {len(cases[:: options.every]):,} cases")
-        print(*(f"  {count:6,} {each}" for each, count in verdicts.most_common()), sep="\n")
+        print(
+            *(f"  {count:6,} {each}" for each, count in verdicts.most_common()),
+            sep="\n",
+            flush=True,
+        )
         has_failed |= verdicts["wrong"] > 0
     return int(has_failed)
 

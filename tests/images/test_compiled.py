@@ -141,3 +141,10 @@ def test_refusals(parameters, body, complaint):
     source = f"kernel void k(global float *o, {parameters}) {{ *o = {body or 1}; }}"
     with pytest.raises(Error, match=complaint):
         gbetui.compile(source)["k"].listing("asm")
+
+
+def test_gen8_gets_all_four_components_of_a_depth():
+    source = "kernel void k(image2d_depth_t a, global float *o) { *o = read_imagef(a, (int2)1); }"
+    out = np.zeros(1, np.float32)
+    gbetui.compile(source, target="gen8")["k"].run(1, None, np.eye(2, dtype=np.float32), out)
+    assert out[0] == 1

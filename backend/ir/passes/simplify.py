@@ -41,7 +41,8 @@ def remove_dead_code(function: Function) -> Function:
     def without_unread_results(instruction: Instruction) -> Instruction:
         if instruction.opcode is Opcode.ATOMIC and instruction.dsts and instruction.dst not in read:
             return replace(instruction, dsts=())
-        if instruction.opcode in (Opcode.SAMPLE, Opcode.TEXEL_LOAD):  # the first always come
+        is_texel = instruction.opcode in (Opcode.SAMPLE, Opcode.TEXEL_LOAD)
+        if is_texel and function.target.shortens_samples:  # only the last ones can be left out
             last = max(n for n, dst in enumerate(instruction.dsts) if dst in read)
             if last < len(instruction.dsts) - 1:
                 return replace(instruction, dsts=instruction.dsts[: last + 1])

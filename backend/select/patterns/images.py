@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backend.ir import opcodes as ir
 from backend.ir.images import image_bindings, sampler_bindings
-from backend.ir.instruction import ImageUse, Instruction
+from backend.ir.instruction import MAX_COMPONENTS, ImageUse, Instruction
 from backend.ir.types import Family
 from backend.ir.values import Constant, Register
 from backend.isa import image_messages
@@ -72,7 +72,8 @@ def _read(s: Selector, node: Node, kind: Kind, type: Type, sampler: int = 0) -> 
     """`type` is that of the coordinates."""
     i = node.instruction
     edges = _with_level(s, kind, node.sources)
-    message = replace(_message(s, node, kind, len(edges), len(i.dsts)), sampler=sampler)
+    count = len(i.dsts) if s.target.shortens_samples else MAX_COMPONENTS
+    message = replace(_message(s, node, kind, len(edges), count), sampler=sampler)
     results = [s.slices[dst] for dst in i.dsts]
     parts = _parts(s, message)
     if len(parts) == 1:
@@ -83,15 +84,16 @@ def _read(s: Selector, node: Node, kind: Kind, type: Type, sampler: int = 0) -> 
             slots = s.new.blocks(len(edges), SLOT_BYTES, len(lanes))
             fill(s, slots, edges, type, lanes, _why_in_parts(message))
             payloads.append(slots[0])
-    is_in_place = len(parts) == 1 and lies_in_blocks(s, results, SLOT_BYTES)
+    is_in_place = (
+        len(parts) == 1 and len(results) == count and lies_in_blocks(s, results, SLOT_BYTES)
+    )
     replies = [
-        results if is_in_place else s.new.blocks(len(results), SLOT_BYTES, len(lanes))
-        for lanes in parts
+        results if is_in_place else s.new.blocks(count, SLOT_BYTES, len(lanes)) for lanes in parts
     ]
     for lanes, payload, slots in zip(parts, payloads, replies, strict=True):
         emit_send(s, message, slots[0], payload, **channels(lanes))
     for lanes, slots in zip(parts, replies, strict=True):
-        deliver(s, results, slots, gen_type(i.type), lanes)
+        deliver(s, results, slots[: len(results)], gen_type(i.type), lanes)
 
 
 @IMAGES.on(ir.Opcode.SAMPLE)

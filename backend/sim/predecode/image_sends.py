@@ -138,6 +138,10 @@ class ImageSend:
 
     def _components(self) -> tuple[int, ...]:
         if not self._header:
+            is_short = len(self._message.components) < len(COMPONENTS)
+            is_sampler = self._message.kind.layout is Layout.SAMPLER
+            if is_short and is_sampler and not self._target.shortens_samples:
+                raise NotSimulated(f"on {self._target.name} only a header can shorten the response")
             return self._message.components
         control = self._header[0]
         if control & ~HEADER_DISABLED.mask:
