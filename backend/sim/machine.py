@@ -206,11 +206,11 @@ class Machine:
         state = self.program.layout
         threads = self.dispatch.threads
         target = self.dispatch.target
-        payload = max(len(thread.payload) for thread in threads)
+        short = self.dispatch.short_groups
+        payload = max(len(each.payload) for group in (threads, *short.values()) for each in group)
         if payload > state.register_bytes:
             raise Error(f"{payload} bytes do not fit in a register file of {state.register_bytes}")
         size = state.registers + payload + -payload % target.grf_bytes
-        short = self.dispatch.short_groups
         short_shape = max(short, default=0)
         shapes = (short.get(shape, threads) for shape in range(short_shape + 1))
         templates = np.stack([self._templates(size, each) for each in shapes])

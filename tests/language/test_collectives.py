@@ -126,12 +126,15 @@ def test_arithmetic_in_a_branch(type, target, tmp_path):
         for kind in SPANS
         for name in names
     }
+    if type == "long":  # from Xe on, ocloc makes its clusters of the running lanes alone
+        _check(type, x, cases, SOME, target, tmp_path)
+        cases = {}
     for name, size in zip(names, [4, 1, 8, 2] * 3, strict=False):
         clusters = np.arange(ITEMS) // size
         cases[f"sub_group_clustered_reduce_{name}(x, {size})"] = _folded(
             x, name, "reduce", clusters, SOME
         )
-    _check(type, x, cases, SOME, target, tmp_path)
+    _check(type, x, cases, SOME, target, tmp_path, () if type == "long" else ("ocloc",))
 
 
 @on_each_target

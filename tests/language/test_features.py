@@ -15,7 +15,7 @@ ABSENT = ["__opencl_c_pipes", "__opencl_c_device_enqueue", "cl_khr_work_group_un
 @pytest.mark.parametrize("target", ["gen9", "xe-lp"])
 def test_the_macros_are_those_of_the_table(target, standard):
     present = features_of(TARGETS[target], standard)
-    names = [*(each.name for each in FEATURES if "image" not in each.name), *ABSENT]
+    names = [*(each.name for each in FEATURES), *ABSENT]
     tests = (
         f"#if defined({name}) != {int(name in present)}\n#error {name}\n#endif" for name in names
     )
