@@ -141,7 +141,7 @@ def test_only_targets_that_fit_the_file_are_offered(tmp_path):
 
     assert [*offered("k.asm", WAITS)] == ["xe-hpg", "xe-lpg"]
     assert [*offered("bare.asm", "nop")] == [*TARGETS]
-    assert "ocloc" in offered("k.cl", SCALE)["xe2"]
+    assert "ocloc" in offered("k.cl", SCALE)["gen9lp"]
 
 
 @drives_app

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import gbetui
+from backend.abi.arguments import array_of
 from backend.abi.images import Image
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import make_launch
@@ -11,8 +13,13 @@ from backend.abi.signature import ImageAccess, ImageType, image_parameter, sampl
 from backend.device.process import Driver
 from backend.device.records import SourceProgram
 from backend.device.submission import Buffers
-from backend.isa.targets import GEN9
+from backend.isa.targets import GEN8, GEN9, GEN11, XE2, XE_HPG, XE_LP, XE_LPG
 from gbetui.run.device.comparison import compare
+from tests.compiler.helpers import build_of
+from tests.device.capture import read_capture
+from tests.device.drivers import pose_as
+from tests.device.replay import replay
+from tests.images.kernels import MIXED, mixed_arguments
 
 # By type: the extents, and the coordinate of a work-item.
 KINDS = {
@@ -68,3 +75,45 @@ def test_only_a_normalized_texel_may_round_the_other_way(type, differing):
     found = compare(parameters("image2d_t")[2], simulated, device, 16, Image(device, type=type))
     assert found.differing == differing
     assert str(found.differences[-1]) == "to[1, 2, 0]: simulator 9, device 7"
+
+
+@pytest.mark.parametrize("target", [GEN8, GEN9, GEN11, XE_LP, XE_HPG], ids=lambda each: each.name)
+def test_the_drivers_surface_and_sampler_states_give_the_right_texels(
+    target, monkeypatch, tmp_path
+):
+    pose_as(monkeypatch, tmp_path, target)
+    kernel = gbetui.compile(MIXED, "-cl-std=CL3.0", target.name)["mixed"]
+    arguments = mixed_arguments()
+    kernel.run(24, 24, *arguments, on="gpu")
+    kernel.run(24, 24, *arguments)
+    arrays = {n: array for n, array in enumerate(map(array_of, arguments)) if array is not None}
+    sizes = {index: array.nbytes for index, array in arrays.items()}
+    outcome, results = replay(*read_capture(tmp_path), build_of(kernel).allocated, sizes)
+    assert not outcome.findings
+    for index, array in arrays.items():
+        assert results[index].tobytes() == array.tobytes(), kernel.parameters[index].name
+
+
+@pytest.mark.parametrize("target", [XE_LPG, XE2], ids=lambda each: each.name)
+def test_the_newer_driver_enqueues_images(target, monkeypatch, tmp_path):
+    pose_as(monkeypatch, tmp_path, target)
+    kernel = gbetui.compile(MIXED, "-cl-std=CL3.0", target.name)["mixed"]
+    assert kernel.run(24, 24, *mixed_arguments(), on="gpu").ending == "submitted, not executed"
+
+
+BLUR = """
+kernel void blur(read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    float4 left = read_imagef(from, sampler, at - (int2)(1, 0));
+    write_imagef(to, at, (left + 2 * read_imagef(from, sampler, at)) / 3);
+}"""
+
+
+def test_a_reference_run_fills_the_callers_image(pocl):
+    source = np.random.default_rng(0).integers(0, 256, (4, 6, 4), np.uint8)
+    result = np.zeros_like(source)
+    kernel = gbetui.compile(BLUR)["blur"]
+    run = kernel.run((6, 4), None, source, Sampler(), result, on="gpu", device=0).hardware
+    assert run.agrees and [*run.comparisons] == ["from", "to"]
+    left = source[:, [0, 0, 1, 2, 3, 4]]
+    assert np.abs(result - (left + 2.0 * source) / 3).max() < 0.6

@@ -116,11 +116,14 @@ class GpgpuWalker(_Walker):
         size = _GRF_BYTES * (self.descriptor[7] & 0xFF)
         self.cross_thread_data = self.memory.read(self._start, size)
 
-    def payload(self, thread):
-        """What follows r0."""
+    def per_thread_data(self, thread):
         size = _GRF_BYTES * (self.descriptor[5] >> 16)
         start = self._start + len(self.cross_thread_data) + thread * size
-        return self.memory.read(start, size) + self.cross_thread_data
+        return self.memory.read(start, size)
+
+    def payload(self, thread):
+        """What follows r0."""
+        return self.per_thread_data(thread) + self.cross_thread_data
 
 
 class ComputeWalker(_Walker):

@@ -214,8 +214,8 @@ def test_a_target_that_contradicts_the_file_is_an_error(command, tmp_path):
     )
     for file in (path, "k.asm"):
         assert command("check", file, "--target", "adl-p").status == 0
-        assert "cannot build for xe-lp" in command("build", file, "-o", "out").err
-    assert not Path("out").exists()
+        assert command("build", file, "-o", "out").status == 0
+        assert gbetui.load("out")["k"].target == "xe-lp"
 
 
 def test_a_sibling_checks_code_and_leaves_its_bits_alone(command, tmp_path):
@@ -229,13 +229,12 @@ def test_a_sibling_checks_code_and_leaves_its_bits_alone(command, tmp_path):
 def test_the_advice_for_a_target_that_we_cannot_compile_for_works(command):
     require_tool("ocloc")
     Path("my k.cl").write_text(SMALL.replace("7", "N"))
-    ended = command("run", "my k.cl", "--target", "tgllp", "-DN=3 + 4")
+    ended = command("run", "my k.cl", "--target", "bxt", "-DN=3 + 4")
     assert ended.status == 2
-    assert "cannot compile for xe-lp" in ended.err
+    assert "cannot compile for gen9lp" in ended.err
     subprocess.run(shlex.split(ended.err.splitlines()[-1]), check=True, capture_output=True)
-    out = np.zeros(2, np.int32)
-    gbetui.load("my k.out")["k"].run(2, None, out)
-    assert out.tolist() == [7, 7]
+    kernel = gbetui.load("my k.out")["k"]
+    assert kernel.target == "gen9lp" and " 7:" in kernel.listing()
 
 
 MUTATED = {

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -51,12 +50,15 @@ def offers(start: Start) -> Iterator[Offer]:
     def varied(**changes: object) -> BuildSpec:
         return own._replace(settings=own.settings._replace(**changes))  # type: ignore[arg-type]
 
+    def two_widths(name: str, low: int, high: int) -> Offer:
+        about = f"The same source for {low} and for {high} work-items a thread."
+        return Offer(
+            name, f"SIMD{low} and SIMD{high}", about, (varied(simd=low), varied(simd=high))
+        )
+
+    widths = document.target.simd_widths
     if kind.is_compiled:
-        for number, (low, high) in enumerate(pairwise(sorted(document.target.simd_widths))):
-            about = f"The same source for {low} and for {high} work-items a thread."
-            pair = varied(simd=low), varied(simd=high)
-            name = f"simd{high}" if number else "simd"
-            yield Offer(name, f"SIMD{low} and SIMD{high}", about, pair)
+        yield two_widths("simd", *widths[:2])
         yield Offer("target", "Two targets…", "The same source for a second GPU.")
     if kind is FileKind.OPENCL:
         yield Offer("options", "Other build options…", "Such as -cl-mad-enable or -DN=4.")
@@ -77,6 +79,8 @@ def offers(start: Start) -> Iterator[Offer]:
             pair = alike, varied(fault=None, simd=simd, without=())._replace(by_ocloc=True)
             yield Offer("ocloc-same-width", f"ocloc at SIMD{simd}", about, pair)
     if kind.is_compiled:
+        if len(widths) > 2:
+            yield two_widths("simd32", *widths[-2:])
         if off := ", ".join(own.settings.without):
             about = f"With and without {off}."
             yield Offer("without", "What is turned off", about, (varied(without=()), own))

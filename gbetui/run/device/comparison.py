@@ -71,9 +71,8 @@ def compare(
     if dtype.kind == "f":
         distances = _distances(ours[places], theirs[places])
         is_close = distances <= min(tolerance, _FAR - 1)
-        if (
-            parameter.dtype is None and not image
-        ):  # it may hold integers, which look like denormals or NaNs
+        # A struct may hold integers, which look like denormals or NaNs.
+        if parameter.dtype is None and not image:
             is_close &= np.abs(ours[places]) >= np.finfo(dtype).smallest_normal
         ulp = int(distances[is_close].max()) if is_close.any() else None
         places = places[~is_close]

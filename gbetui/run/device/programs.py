@@ -139,7 +139,8 @@ def driver_source(document: Document) -> SourceProgram:
         else:
             directives.append(f"#undef {name}")
     if not any(option.startswith("-cl-std=") for option in options):
-        options.append("-cl-std=CL1.2")
+        is_cpp = document.path.lower().endswith(".clcpp")
+        options.append("-cl-std=CLC++" if is_cpp else "-cl-std=CL1.2")
     name = driver_name(document)
     text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
     return SourceProgram(text, tuple(options), tuple(folders))
