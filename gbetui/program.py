@@ -33,7 +33,7 @@ class Program:
         unit = self._document.unit(str(name))
         if unit.build.error:
             raise unit.build.error
-        return self.kernels[name]
+        return self.kernels[unit.name]
 
     def __contains__(self, name: object) -> bool:
         return name in self.kernels

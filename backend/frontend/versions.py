@@ -237,6 +237,8 @@ def _read_function(lines: list[str], metadata: Metadata) -> tuple[list[_Block], 
     pointees: dict[str, _Declared] = {}
     variables = []
     block = _Block(1)
+    if not _LABEL.match(lines[1]):  # only clang always names the entry
+        blocks[""] = block
     for index, line in enumerate(lines[1:-1], start=1):
         if line.startswith("  uselistorder"):  # these follow the last block
             break

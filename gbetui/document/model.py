@@ -226,6 +226,10 @@ class Document:
             raise self.error
         if name in self.units:
             return self.units[name]
+        # A SYCL kernel has the mangled name of a class, whose own name comes last.
+        alike = [each for each in self.units if each.endswith(f"{len(name or '')}{name}")]
+        if len(alike) == 1 and alike[0].startswith("_ZTS"):
+            return self.units[alike[0]]
         if name is None and len(self.units) == 1:
             return next(iter(self.units.values()))
         cause = "choose a kernel with --kernel" if name is None else f"no kernel is named {name!r}"

@@ -24,7 +24,16 @@ def by_clang(source, standard="CL1.2", level="-O2"):
     """LLVM's own back end for SPIR-V, which the ziglang package has."""
     command = [zig_path(), "clang", "-cc1", "-triple", "spirv64-unknown-unknown", "-emit-obj"]
     command += [level, f"-cl-std={standard}", *feature_arguments(None, standard)]
-    command += ["-fdeclare-opencl-builtins", "-include", PRELUDE, "k.cl", "-o", "k.spv"]
+    command += [
+        "-mllvm",
+        "--spirv-ext=+SPV_INTEL_subgroups",
+        "-fdeclare-opencl-builtins",
+        "-include",
+        PRELUDE,
+        "k.cl",
+        "-o",
+        "k.spv",
+    ]
     return _output_of(command, source)
 
 

@@ -283,7 +283,10 @@ def _test_float(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
 @ARITHMETIC.of("OpAny", "OpAll")
 def _test_components(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
     combine = functools.partial(w.binary, "or" if i.opcode == "OpAny" else "and")
-    return functools.reduce(combine, w.components(w.of_kind(i.ids[0], TypeKind.BOOL)))
+    tested = w.of_kind(i.ids[0], TypeKind.BOOL, _INTEGER)
+    if tested.type.scalar != BOOL:  # LLVM's back end leaves the argument of OpenCL C's any and all
+        tested = w.binary("icmp slt", tested, 0)
+    return functools.reduce(combine, w.components(tested))
 
 
 @ARITHMETIC.of("OpSelect")

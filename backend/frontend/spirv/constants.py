@@ -10,7 +10,7 @@ from dataclasses import replace
 from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_SPIRV_LLVM_BYTES, MAX_SPIRV_NESTING
 from backend.frontend.spirv.binary import SpirvInstruction, joined
-from backend.frontend.spirv.data_types import DataType, TypeKind, TypeTable
+from backend.frontend.spirv.data_types import GLOBAL, LOCAL, DataType, TypeKind, TypeTable
 from backend.frontend.spirv.module import SpirvModule, invalid, refusal
 from backend.frontend.spirv.values import LlvmValue, global_name, literal
 
@@ -140,6 +140,13 @@ class ConstantTable:
             raise invalid(f"{self._module.name(id)} must be an integer constant")
         return value.number
 
+    def size_of(self, i: SpirvInstruction) -> LlvmValue:
+        """OpSizeOf, which may stand in a function too."""
+        pointer = self.types[self._module[i.ids[0]].type]
+        if pointer.kind is not TypeKind.POINTER or self.types[i.type].kind is not TypeKind.INTEGER:
+            raise invalid("OpSizeOf takes a pointer, and gives an integer")
+        return literal(self.types.pointee(pointer).layout.size, self.types[i.type])
+
     def symbol(self, id: int) -> str:
         """LLVM's name for a variable."""
         return global_name(self._module.linkage(id)[0] or f"{self._module.names[id]}.{id}")
@@ -174,9 +181,8 @@ class ConstantTable:
                 return self._composite(i, type)
             case "OpConstantOp":
                 return self._folded(operation_of(i), type)
-            case "OpSizeOf" if type.kind is TypeKind.INTEGER:
-                operand = self.types[self._module[i.ids[0]].type]
-                return literal(self.types.pointee(operand).layout.size, type)
+            case "OpSizeOf":
+                return self.size_of(i)
             case "OpConstantSampler":
                 return None
             case _ if opcode in VARIABLES:
@@ -197,8 +203,22 @@ class ConstantTable:
             raise invalid("a variable's type must be a pointer")
         if decoration := self._module.decoration(i.result, "BuiltIn"):
             return LlvmValue(type, "", built_in=decoration.keywords[1])
+        self._require_storable(i, type.space)
         self.variables.append(i)
         return LlvmValue(type, self.symbol(i.result))
+
+    def is_constant(self, variable: SpirvInstruction) -> bool:
+        is_marked = self._module.decoration(variable.result, "Constant") is not None
+        return variable.keywords[0] == "UniformConstant" or is_marked
+
+    def _require_storable(self, variable: SpirvInstruction, space: int) -> None:
+        if space == LOCAL:
+            initializers = variable.ids[variable.opcode != "OpVariable" :]
+            if any(self[id].text != "undef" for id in initializers):
+                raise UnsupportedError("a Workgroup variable with an initializer is not supported")
+        elif space != GLOBAL and not self.is_constant(variable):
+            what = f"a {variable.keywords[0]} variable outside a function"
+            raise UnsupportedError(f"{what} is supported only if it is constant or built in")
 
     def _composite(self, i: SpirvInstruction, type: DataType) -> LlvmValue | None:
         if len(i.ids) != type.part_count:
@@ -208,6 +228,8 @@ class ConstantTable:
             return None
         if any(part.type != type.part(index) for index, part in enumerate(parts)):
             raise invalid(f"the parts do not have the types that {type} needs")
+        if all(part.text == "undef" for part in parts):
+            return LlvmValue(type, "undef")
         self._count_text(sum(len(part.text) + len(part.type.llvm) for part in parts))
         inner = ", ".join(map(str, parts))
         if type.kind is TypeKind.STRUCT:

@@ -11,16 +11,18 @@ from backend.frontend.mangling import VECTOR_WIDTHS
 from backend.frontend.spirv.binary import SpirvInstruction
 from backend.frontend.spirv.module import SpirvModule, invalid, refusal
 
+GLOBAL = 1
+LOCAL = 3
 GENERIC = 4
 ADDRESS_SPACES = {
     "Function": 0,
     "Private": 0,
     "Input": 0,  # built-in variables, which become calls
-    "CrossWorkgroup": 1,
-    "DeviceOnlyINTEL": 1,
-    "HostOnlyINTEL": 1,
+    "CrossWorkgroup": GLOBAL,
+    "DeviceOnlyINTEL": GLOBAL,
+    "HostOnlyINTEL": GLOBAL,
     "UniformConstant": 2,
-    "Workgroup": 3,
+    "Workgroup": LOCAL,
     "Generic": GENERIC,
 }
 _FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}

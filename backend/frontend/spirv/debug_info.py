@@ -105,7 +105,7 @@ class MetadataWriter:
                 named = f'name: "{c_name(type, is_signed) or "bool"}", baseType: {vector}'
                 return f"!DIDerivedType(tag: DW_TAG_typedef, {named})"
             case TypeKind.STRUCT:
-                named = f'name: "{self._module.names[type.id].removeprefix("struct_")}", {size}'
+                named = f'name: "{self._module.struct_name(type.id)}", {size}'
                 members = self.row(*(self._member(type, n) for n in range(type.part_count)))
                 return f"!DICompositeType(tag: DW_TAG_structure_type, {named}, elements: {members})"
         name = quoted(type.name or type.llvm)

@@ -101,7 +101,8 @@ class Body:
         scope = shared.metadata.subprogram(self._module.names[header.result], header.line, [])
         self._w = FunctionWriter(shared, scope, may_contract)
         self._blocks = {block[0].result: block for block in function.blocks}
-        self._labels = {label: self._w.new_name(label) for label in self._blocks}
+        # `versions.py` knows a loop's body by clang's name for it.
+        self._labels = {id: self._w.new_name(id).replace("_body", ".body") for id in self._blocks}
         self._block_of = {i.result: b[0].result for b in function.blocks for i in b if i.result}
         self._positions = {label: n for n, label in enumerate(self._reverse_postorder())}
         self._sources: dict[int, list[int]] = {label: [] for label in self._positions}
@@ -183,12 +184,16 @@ class Body:
 
     def _translate_block(self, block: list[SpirvInstruction]) -> None:
         w = self._w
+        if block is self._function.blocks[0]:
+            for position, parameter in enumerate(self._function.parameters, start=1):
+                w.show_in_debugger(parameter, position)
         for i in block[1:-1]:
             if i.opcode == "OpPhi":
                 with self._module.at(i):
                     w.types.sized(i.type)
                     type = self._shared.value_type(i.type)
                     w.values[i.result] = LlvmValue(type, w.new_name(i.result))
+                    w.show_in_debugger(i)
             else:
                 w.translate(i)
         with self._module.at(block[-1]):

@@ -37,7 +37,10 @@ def define_kernel(shared: ModuleWriter, entry: EntryPoint) -> str:
         words = shared.module.decorating_words(i.result)
         is_signed = "Zext" not in words and not _UNSIGNED.fullmatch(recorded[index])
         base_type, node = _describe(shared, parameter, is_signed)
-        base_types.append("void*" if recorded[index] == "void*" else base_type)
+        if recorded[index] == "void*":  # the module has a pointer to bytes
+            base_type = "void*"
+            node = metadata.type(parameter.type)
+        base_types.append(base_type)
         recorded[index] = recorded[index] or base_type
         described.append(node)
         qualifiers[index] += " const" * ("NoWrite" in words and not parameter.by_value)
@@ -63,6 +66,7 @@ def define_kernel(shared: ModuleWriter, entry: EntryPoint) -> str:
     return "\n".join(
         [
             f"{header} {{",
+            "kernel.entry:",
             f"  {call}, !dbg {metadata.location(line, scope)}",
             f"  ret void, !dbg {metadata.location(max(returns, default=line), scope)}",
             "}",
@@ -114,7 +118,7 @@ def _describe(shared: ModuleWriter, parameter: SpirvParameter, is_signed: bool) 
 
 def _type_name(module: SpirvModule, type: DataType, is_signed: bool) -> str:
     if type.kind is TypeKind.STRUCT:
-        return f"struct {module.names[type.id].removeprefix('struct_')}"
+        return f"struct {module.struct_name(type.id)}"
     if type.kind is TypeKind.ARRAY:
         return f"{_type_name(module, type.parts[0], is_signed)}[{type.count}]"
     if type.name:

@@ -1,6 +1,5 @@
 """Variables, pointers, loads and stores."""
 
-from backend.base.errors import UnsupportedError
 from backend.frontend.spirv.arithmetic import cast_pointer
 from backend.frontend.spirv.binary import Keyword, SpirvInstruction
 from backend.frontend.spirv.built_ins import load_built_in, point_into
@@ -9,7 +8,9 @@ from backend.frontend.spirv.data_types import (
     ADDRESS_SPACES,
     BOOL,
     GENERIC,
+    GLOBAL,
     INT,
+    LOCAL,
     SIZE,
     VOID,
     DataType,
@@ -23,9 +24,7 @@ from backend.frontend.spirv.writer import Effect, FunctionWriter, ModuleWriter, 
 MEMORY = Translators()
 
 _MAX_ALIGNMENT = 1 << 16
-_TO_SPACE = {0: "__to_private", 1: "__to_global", 3: "__to_local"}
-_LOCAL = ADDRESS_SPACES["Workgroup"]
-_GLOBAL = ADDRESS_SPACES["CrossWorkgroup"]
+_TO_SPACE = {0: "__to_private", GLOBAL: "__to_global", LOCAL: "__to_local"}
 
 
 def _valid_alignment(alignment: int) -> int:
@@ -57,23 +56,16 @@ def define_variable(shared: ModuleWriter, i: SpirvInstruction) -> str:
     """One that is outside all functions."""
     content, alignment, initializers = _variable_parts(shared, i)
     space = shared.types[i.type].space
-    is_constant = i.keywords[0] == "UniformConstant" or shared.module.decoration(
-        i.result, "Constant"
-    )
-    if space not in (_GLOBAL, _LOCAL) and not is_constant:
-        problem = f"a {i.keywords[0]} variable outside a function must be constant or built in"
-        raise UnsupportedError(problem)
-    kind = f"addrspace({space}) {'constant' if is_constant and space != _LOCAL else 'global'}"
+    is_constant = shared.constants.is_constant(i) and space != LOCAL
+    kind = f"addrspace({space}) {'constant' if is_constant else 'global'}"
     symbol = shared.constants.symbol(i.result)
     linkage = shared.module.linkage(i.result)[1]
     if linkage == "Import":
         return f"{symbol} = external {kind} {content}, align {alignment}"
-    value = f"{content} {'undef' if space == _LOCAL else 'zeroinitializer'}"
+    value = f"{content} {'undef' if space == LOCAL else 'zeroinitializer'}"
     for id in initializers:
         if shared.constants[id].type != content:
             raise invalid(f"the initializer is {shared.constants[id].type}, not {content}")
-        if space == _LOCAL and shared.constants[id].text != "undef":
-            raise UnsupportedError("a Workgroup variable with an initializer is not supported")
         value = str(shared.constants[id])
     shared.count_text(value)
     visibility = {"": "internal", "LinkOnceODR": "linkonce_odr"}.get(linkage, "")
@@ -85,9 +77,7 @@ def define_variable(shared: ModuleWriter, i: SpirvInstruction) -> str:
 def _variable(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
     content, alignment, initializers = _variable_parts(w.shared, i)
     name = w.allocate(content, alignment)
-    metadata = w.shared.metadata
-    variable = metadata.local_variable(i.result, metadata.type(content), w.scope)
-    w.lines.append(f"    #dbg_declare(ptr {name}, {variable}, !DIExpression(), {w.location()})")
+    w.declare(i.result, content, name)
     for id in initializers:
         w.do(f"store {w.typed(id, content)}, ptr {name}, align {alignment}")
     return LlvmValue(pointer(0), name)
@@ -176,6 +166,11 @@ def _checked_cast(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
 def _semantics_of(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
     generic = BuiltinArgument(w.typed(i.ids[0], pointer(GENERIC)), ("P", "U3AS4", "v"))
     return w.binary("shl", w.builtin("get_fence", INT, generic), 8)
+
+
+@MEMORY.of("OpSizeOf")
+def _size(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
+    return w.shared.constants.size_of(i)
 
 
 @MEMORY.of("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")

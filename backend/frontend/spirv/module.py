@@ -25,6 +25,7 @@ _AT_TOP_LEVEL = re.compile(
     r"|(Spec)?Constant|Undef|(Untyped)?Variable$|UntypedVariableKHR|Alias|AsmINTEL|SizeOf)"
 )
 _RECORD = re.compile(r"(kernel_arg_\w+\.[^.]+)\.(.*)")
+_STRUCT_NAME = re.compile(r"(?:(?:struct|class|union)\.)?([\w:]{1,80})(?:\.\d+)*", re.ASCII)
 _FEATURES = {
     "pipes are": re.compile(r"Pipe|ReserveId"),
     "device enqueue is": re.compile(r"Enqueue|GetKernel|Queue|NDRange|(?<!Type)Event(?!s)"),
@@ -118,6 +119,11 @@ class SpirvModule:
     def name(self, id: int) -> str:
         """As the listing has it."""
         return f"%{self.names[id]}"
+
+    def struct_name(self, id: int) -> str:
+        """As in the source, without what LLVM adds before and after."""
+        given = _STRUCT_NAME.fullmatch(self.given_names.get(id, ""))
+        return given[1] if given else self.name(id)
 
     def function(self, id: int) -> SpirvFunction:
         if id not in self.functions:

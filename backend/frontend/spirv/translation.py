@@ -1,6 +1,7 @@
 """From a SPIR-V file to its listing, and to LLVM IR like that which clang makes of OpenCL C."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location, UnsupportedError
@@ -179,7 +180,8 @@ class _ModuleTranslation:
         constants = self._shared.constants
         for i in self._module.top_level:
             if i.opcode in VARIABLES and self._module.linkage(i.result)[1] in _LINKAGES:
-                constants.get(i.result)
+                with suppress(UnsupportedError):  # then it is missing for those that import it
+                    constants.get(i.result)
         for i in constants.variables:  # an initializer may add more
             with self._module.at(i):
                 text = define_variable(self._shared, i)

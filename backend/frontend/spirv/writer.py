@@ -25,6 +25,7 @@ from backend.frontend.translate.operations import Registry
 Translator = Callable[["FunctionWriter", SpirvInstruction], LlvmValue | None]
 Translators = Registry[Translator]
 
+_SHOWN = (TypeKind.INTEGER, TypeKind.FLOAT, TypeKind.POINTER)
 _FAST_MATH_FLAGS = {
     "NotNaN": "nnan",
     "NotInf": "ninf",
@@ -212,6 +213,28 @@ class FunctionWriter:
         name = self.new_name()
         self.prologue.append(f"  {name} = alloca {type}, align {alignment}")
         return name
+
+    def declare(self, id: int, content: DataType, address: str, position: int = 0) -> None:
+        """Tells the debugger of a variable. `position` counts parameters from 1."""
+        metadata = self.shared.metadata
+        variable = metadata.local_variable(id, metadata.type(content), self.scope, position)
+        record = f"#dbg_declare(ptr {address}, {variable}, !DIExpression(), {self.location()})"
+        self.lines.append(f"    {record}")
+
+    def show_in_debugger(self, i: SpirvInstruction, position: int = 0) -> None:
+        """The debugger follows variables that start out in memory, as clang's do. LLVM removes
+        this one at once."""
+        value = self.values[i.result]
+        if value.type.scalar.kind in _SHOWN and not self.shared.options.is_for_checks:
+            self.enter(i)
+            alignment = value.type.layout.alignment
+            address = self.allocate(value.type, alignment)
+            store = f"store {value}, ptr {address}, align {alignment}"
+            if position:
+                self.do(store)
+            self.declare(i.result, value.type, address, position)
+            if not position:
+                self.do(store)
 
     def binary(self, opcode: str, left: LlvmValue, right: LlvmValue | int) -> LlvmValue:
         right = literal(right, left.type) if isinstance(right, int) else right
