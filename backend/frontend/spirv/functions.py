@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from backend.base.errors import Error
+from backend.base.errors import Error, UnsupportedError
 from backend.base.limits import MAX_KERNEL_INSTRUCTIONS
 from backend.frontend.spirv.binary import SpirvInstruction
 from backend.frontend.spirv.data_types import BOOL, VOID, DataType, TypeKind
@@ -39,6 +39,8 @@ def _parameter(shared: ModuleWriter, i: SpirvInstruction) -> SpirvParameter:
         if type.kind is not TypeKind.POINTER:
             return SpirvParameter(type, "", None)
         words = shared.module.decorating_words(i.result)
+        if "ByVal" in words and not type.id:
+            raise UnsupportedError("the size of what an untyped pointer passes by value is unknown")
         copied = shared.types.pointee(type) if "ByVal" in words else None
         alignment = declared_alignment(shared, i.result)
         if copied:
