@@ -130,6 +130,8 @@ def usual_type(dtype: np.dtype[Any], values: TexelValues | None = None) -> Chann
     """Unsigned bytes and words are normalized, unless a kernel is known to want other values."""
     fitting = [type for type, facts in CHANNEL_TYPES.items() if facts.dtype == dtype.name]
     suiting = [type for type in fitting if values in (None, CHANNEL_TYPES[type].values)]
+    if not suiting and values is not TexelValues.FLOAT:  # SPIR-V often does not say which sign
+        suiting = [type for type in fitting if CHANNEL_TYPES[type].values is not TexelValues.FLOAT]
     if not suiting:
         dtypes = {facts.dtype: 0 for facts in CHANNEL_TYPES.values() if facts.values is values}
         raise Error(

@@ -40,10 +40,6 @@ _EXPORTED = re.compile(
 _DEBUG_NODE = re.compile(r"!dbg (!\d+)")
 _STRUCT_NAME = re.compile(r'%("[^"]*"|[-$\w.]+)')
 _INLINE = re.compile(r"\b(__)?inline(__)?\b")
-_CONTRACTION_OFF = FusingObstacle(
-    "the SPIR-V has the execution mode ContractionOff, which keeps the product's rounding",
-    "build with -cl-mad-enable",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +124,7 @@ def _from_spirv(
         _object(llvm, path),
         kernels=tuple(translated.kernels),
         refusals=translated.refusals,
-        why_unfusable={path: _CONTRACTION_OFF},
+        why_unfusable={path: translated.why_unfusable},
     )
 
 

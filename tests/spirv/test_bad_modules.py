@@ -96,7 +96,7 @@ def chain(first, row, count):
     ("declarations", "limit"),
     [
         (chain("%t0 = OpTypeStruct", "%t{n} = OpTypeStruct %t{last}", 99), "limit of 64"),
-        (chain("%t0 = OpTypeStruct", "%t{n} = OpTypeStruct %t{last} %t{last}", 60), "16 KiB"),
+        (chain("%t0 = OpTypeStruct", "%t{n} = OpTypeStruct %t{last} %t{last}", 60), "100,000"),
         (chain("%t0 = OpTypeInt 64 0", "%t{n} = OpTypeArray %t{last} %n8", 60), "1024 MiB"),
         (chain("%t0 = OpTypeInt 64 0", "%t{n} = OpTypeArray %t{last} %n8", 5), "16 KiB"),
     ],

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import gbetui
+from tests.images.kernels import BLOCKS, MIXED, check_blocks, check_mixed
 from tests.piglit.compilers import compile_through_spirv
 from tests.piglit.corpus import required_programs
 from tests.piglit.running import problems_of
 from tests.spirv import sources
-from tests.spirv.modules import loaded
+from tests.spirv.modules import loaded, opened
 from tests.spirv.producers import by_clang, by_newer_ocloc, by_ocloc, by_translator
 
 PRODUCERS = {
@@ -55,6 +56,14 @@ def test_the_module_computes_what_its_source_does(name, standard, producer):
     assert outcome(loaded(data)["k"]) == from_source(name, standard)
 
 
+@pytest.mark.parametrize("producer", ["ocloc", "clang", "llvm-spirv"])
+def test_the_atomics_of_1_2_reach_across_groups_whatever_scope_they_are_given(producer):
+    source = """kernel void k(global int *out, global int *in)
+        { atomic_add(out, 2); atomic_xchg((global float *)out + 1, 0.0f);
+          atomic_or(out + 2, 1); }"""
+    assert outcome(loaded(PRODUCERS[producer](source))["k"])[0][:3] == [64, 0, 1]
+
+
 def test_debug_information_is_passed_over():
     data = by_ocloc(sources.LANGUAGE, options="-g -cl-opt-disable")
     assert b"Debug" in data or b"debug" in data
@@ -89,3 +98,22 @@ def test_piglit_passes_through_oclocs_spirv(name):
     program = next(each for each in required_programs() if each.path.name == name)
     assert program.cases()
     assert problems_of(program, compile_through_spirv) == []
+
+
+@pytest.mark.parametrize("producer", ["ocloc", "newer-ocloc"])
+def test_images_and_samplers(producer):
+    check_mixed(opened(PRODUCERS[producer](MIXED, "CL3.0")).unit(None).executable)
+
+
+def test_blocks_of_an_image():
+    check_blocks(opened(by_ocloc(BLOCKS)).units)
+
+
+def test_signed_texels_keep_their_sign_though_the_module_does_not_say():
+    source = """kernel void k(read_only image2d_t from, write_only image2d_t to)
+        { int2 at = (int2)(get_global_id(0), 0);
+        write_imagei(to, at, read_imagei(from, at) / 2); }"""
+    given = np.arange(-16, 16, dtype=np.int16).reshape(1, 8, 4) * 2
+    out = np.zeros_like(given)
+    assert not loaded(by_ocloc(source))["k"].run(8, 8, given, out, check=True).findings
+    assert (out == given // 2).all()

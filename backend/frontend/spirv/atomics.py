@@ -127,7 +127,8 @@ def _require_atomic(type: DataType) -> DataType:
 
 
 def _is_plain(w: FunctionWriter, i: SpirvInstruction) -> bool:
-    """Whether it is relaxed, like the atomics of OpenCL C 1.2."""
+    """Whether it is relaxed, like the atomics of OpenCL C 1.2. Compilers give those the scope
+    Workgroup, though they reach the whole device."""
     semantics = w.integer(i.ids[2], 32).number
     return semantics is not None and not semantics & _ORDER_BITS
 
@@ -164,7 +165,7 @@ def _update(w: FunctionWriter, i: SpirvInstruction) -> LlvmValue:
     kind = TypeKind.FLOAT if i.opcode.endswith("EXT") else TypeKind.INTEGER
     type = _require_atomic(w.result_type() if name == "xchg" else w.result_type(kind))
     data = [w.typed(id, type) for id in i.ids[3:]]
-    if type.kind is TypeKind.INTEGER and _is_plain(w, i):
+    if (type.kind is TypeKind.INTEGER or name == "xchg") and _is_plain(w, i):
         return _plain(w, i, _WITHOUT_OPERAND.get(i.opcode, name), *data)
     operand = data[0] if data else literal(1, type)
     return _explicit(w, i, "exchange" if name == "xchg" else f"fetch_{name}", type, type, operand)

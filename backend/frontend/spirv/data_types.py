@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 
 from backend.base.errors import Error, UnsupportedError
-from backend.base.limits import MAX_SPIRV_NESTING, MAX_SPIRV_TYPE_BYTES
+from backend.base.limits import MAX_SPIRV_MEMBERS, MAX_SPIRV_NESTING, MAX_SPIRV_TYPE_BYTES
 from backend.frontend.llvm import types
 from backend.frontend.mangling import VECTOR_WIDTHS
 from backend.frontend.spirv.binary import SpirvInstruction
@@ -48,7 +49,7 @@ class TypeKind(Enum):
     EVENT = "an event"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DataType:
     """Two are equal if LLVM spells them alike. So are all pointers to one address space."""
 
@@ -60,7 +61,20 @@ class DataType:
     count: int = field(compare=False, default=1)  # of a vector or an array
     id: int = field(compare=False, default=0)  # of a struct; of a pointer, its pointee's, if any
     name: str = field(compare=False, default="")  # of a handle, as clang mangles it
-    depth: int = field(compare=False, default=0)
+
+    @cached_property
+    def depth(self) -> int:
+        return max((part.depth + 1 for part in self.parts), default=0)
+
+    @cached_property
+    def member_count(self) -> int:
+        """Of itself and of all the structs within it."""
+        return sum(part.member_count + 1 for part in self.parts)
+
+    @cached_property
+    def scalar_count(self) -> int:
+        """An empty struct counts as one."""
+        return max(self.count * sum(part.scalar_count for part in self.parts), 1)
 
     def __str__(self) -> str:
         return self.llvm
@@ -176,7 +190,9 @@ class TypeTable:
             self._open.pop()
         if type.depth > MAX_SPIRV_NESTING:
             raise too_deep
-        if max(type.layout.size, type.count) > MAX_SPIRV_TYPE_BYTES:
+        if type.member_count > MAX_SPIRV_MEMBERS:
+            raise Error(f"the type has more members than the limit of {MAX_SPIRV_MEMBERS:,}")
+        if max(type.layout.size, type.scalar_count) > MAX_SPIRV_TYPE_BYTES:
             raise Error(f"the type is larger than the limit of {MAX_SPIRV_TYPE_BYTES >> 20} MiB")
         return type
 
@@ -199,8 +215,7 @@ class TypeTable:
                 count = self._number_of(i.ids[1])
                 layout = types.Array(count, element.layout)
                 llvm = f"[{count} x {element}]"
-                depth = element.depth + 1
-                return DataType(llvm, TypeKind.ARRAY, layout, (element,), count, depth=depth)
+                return DataType(llvm, TypeKind.ARRAY, layout, (element,), count)
             case "OpTypeStruct":
                 return self._struct(i)
             case "OpTypeOpaque":
@@ -222,8 +237,7 @@ class TypeTable:
         name = f"%struct.{self._module.names[i.result].removeprefix('struct_')}.{i.result}"
         body = f"{{ {', '.join(map(str, members))} }}"
         self.definitions.append(f"{name} = type {f'<{body}>' if is_packed else body}")
-        depth = max((member.depth for member in members), default=0) + 1
-        return DataType(name, TypeKind.STRUCT, layout, members, id=i.result, depth=depth)
+        return DataType(name, TypeKind.STRUCT, layout, members, id=i.result)
 
 
 def _vector(component: DataType, width: int) -> DataType:

@@ -92,7 +92,8 @@ def _alignments(i: SpirvInstruction) -> list[int]:
 def _access_ending(w: FunctionWriter, i: SpirvInstruction, type: DataType) -> str:
     """Unless the access says otherwise, what may lie in a packed struct is not aligned."""
     given = max(_alignments(i), default=0) or declared_alignment(w.shared, i.ids[0])
-    return f"align {given or (1 if w.module.has_packed_structs else type.layout.alignment)}"
+    may_be_packed = "CPacked" in w.module.decorations_used
+    return f"align {given or (1 if may_be_packed else type.layout.alignment)}"
 
 
 def _volatile(i: SpirvInstruction) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from backend.base.errors import Error, Location, UnsupportedError
+from backend.base.limits import MAX_SPIRV_DECORATIONS
 from backend.frontend.spirv.binary import UNKNOWN, SpirvInstruction
 from backend.frontend.spirv.listing import Names
 
@@ -77,9 +78,9 @@ class SpirvModule:
         self.given_names: dict[int, str] = {}
         self.member_names: dict[tuple[int, int], str] = {}
         self.records: dict[str, str] = {}  # the strings `kernel_arg_KIND.KERNEL.ITEMS`
-        self.has_packed_structs = False
+        self.decorations_used: set[str] = set()
         self._by_result: dict[int, SpirvInstruction] = {}
-        self._decorations: dict[int, list[SpirvInstruction]] = defaultdict(list)
+        self._decorations: dict[int, tuple[SpirvInstruction, ...]] = {}
         self._modes: dict[int, list[SpirvInstruction]] = defaultdict(list)
         self._entries: list[SpirvInstruction] = []
         self._function: SpirvFunction | None = None
@@ -197,15 +198,12 @@ class SpirvModule:
             case "OpMemberName":
                 self.member_names[i.ids[0], i.numbers[0]] = i.text
             case "OpDecorate" | "OpDecorateId" | "OpDecorateString":
-                self._decorations[i.ids[0]].append(i)
-                self.has_packed_structs |= i.keywords[0] == "CPacked"
+                self._decorate(i.ids[0], (i,))
+                self.decorations_used.add(i.keywords[0])
             case "OpGroupDecorate":
                 group, *targets = i.ids
-                distinct = {tuple(each.operands[1:]): each for each in self._decorations[group]}
-                if len(distinct) > 64:
-                    raise invalid("a group has more than 64 decorations")
                 for target in targets:
-                    self._decorations[target] += distinct.values()
+                    self._decorate(target, self._decorations.get(group, ()))
             case "OpFunction":
                 self._function = self.functions[i.result] = SpirvFunction(i)
             case opcode if opcode.endswith("ContinuedINTEL"):
@@ -217,6 +215,11 @@ class SpirvModule:
                 self.top_level.append(i)
             case _:
                 raise invalid(f"{i.opcode} is not within a function")
+
+    def _decorate(self, id: int, decorations: tuple[SpirvInstruction, ...]) -> None:
+        self._decorations[id] = self._decorations.get(id, ()) + decorations
+        if len(self._decorations[id]) > MAX_SPIRV_DECORATIONS:
+            raise Error(f"an id has more decorations than the limit of {MAX_SPIRV_DECORATIONS}")
 
     def _find_entry_points(self) -> list[EntryPoint]:
         found: dict[str, EntryPoint] = {}

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location, UnsupportedError
+from backend.base.wording import one_of
 from backend.frontend.clang import KERNEL_BODY_PREFIX, TARGET_LINES
 from backend.frontend.options import BuildOptions
 from backend.frontend.spirv.arithmetic import ARITHMETIC
@@ -22,6 +23,7 @@ from backend.frontend.spirv.memory import MEMORY, define_variable
 from backend.frontend.spirv.module import EntryPoint, SpirvFunction, SpirvModule, invalid
 from backend.frontend.spirv.values import global_name
 from backend.frontend.spirv.writer import ModuleWriter
+from backend.ir.function import FusingObstacle
 
 TRANSLATORS = ARITHMETIC | COMPOSITES | MEMORY | CALLS | EXTENDED | ATOMICS | GROUPS | IMAGES
 
@@ -33,6 +35,7 @@ class TranslatedSpirv(NamedTuple):
     llvm: str
     kernels: list[str]  # also the refused ones
     refusals: dict[str, Error]  # of kernels and exported functions, which the LLVM IR then lacks
+    why_unfusable: FusingObstacle
 
 
 class SpirvFile:
@@ -119,11 +122,10 @@ class _ModuleTranslation:
         ]
         roots = [entry.function for entry in entries]
         strict = self._reached_from(e.function for e in entries if _forbids_contraction(e))
-        contracting = self._reached_from(roots).keys() - strict
-        shared_inline = [
-            f for id, f in module.functions.items() if module.linkage(id)[1] in _LINKAGES
-        ]
-        for function in self._reached_from((*roots, *shared_inline)):
+        from_kernels = self._reached_from(roots)
+        contracting = from_kernels.keys() - strict
+        for_others = [f for id, f in module.functions.items() if module.linkage(id)[1] in _LINKAGES]
+        for function in self._reached_from((*roots, *for_others)):
             self._translate(function, function in contracting)
         self._spread_refusals()
         refusals = {
@@ -135,7 +137,22 @@ class _ModuleTranslation:
             if error := self._define_kernel(entry):
                 refusals[entry.name] = error
         self._define_variables()
-        return TranslatedSpirv(self._text(), [entry.name for entry in entries], refusals)
+        obstacle = self._why_unfusable(any(each not in from_kernels for each in exported))
+        return TranslatedSpirv(self._text(), [each.name for each in entries], refusals, obstacle)
+
+    def _why_unfusable(self, is_library: bool) -> FusingObstacle:
+        """Of the causes, all that this module has."""
+        module = self._module
+        modes = {mode.keywords[0] for entry in module.entry_points for mode in entry.modes}
+        causes = [f"the execution mode {name}" for name in _WITHOUT_CONTRACTION if name in modes]
+        causes += ["a function that no kernel of its module calls"] * is_library
+        remedy = "build with -cl-mad-enable"
+        if "NoContraction" in module.decorations_used:
+            causes.append("the decoration NoContraction")
+            remedy = f"remove NoContraction, or else {remedy}"
+        if not causes:
+            return FusingObstacle()
+        return FusingObstacle(f"the product's rounding is kept for {one_of(causes)}", remedy)
 
     def _translate(self, function: SpirvFunction, may_contract: bool) -> None:
         shared = self._shared

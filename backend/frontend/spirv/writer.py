@@ -74,21 +74,9 @@ class ModuleWriter:
 
     def value_type(self, id: int) -> DataType:
         type = self.types[id]
-        if type.layout.size > MAX_SPIRV_VALUE_BYTES or _scalar_count(type) > MAX_SPIRV_VALUE_BYTES:
+        if max(type.layout.size, type.scalar_count) > MAX_SPIRV_VALUE_BYTES:
             raise Error(f"a value is larger than the limit of {MAX_SPIRV_VALUE_BYTES >> 10} KiB")
         return type
-
-
-def _scalar_count(type: DataType) -> int:
-    """An empty part counts as one. It stops counting past the limit."""
-    if type.kind is not TypeKind.STRUCT:
-        return max(type.count, 1) * (_scalar_count(type.parts[0]) if type.parts else 1)
-    total = 1
-    for part in type.parts:
-        total += _scalar_count(part)
-        if total > MAX_SPIRV_VALUE_BYTES:
-            break
-    return total
 
 
 class FunctionWriter:
