@@ -4,6 +4,7 @@ Both binaries run the same launch in our simulator, and both results are checked
 """
 
 from pathlib import Path
+from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -49,20 +50,21 @@ def _measure_on(
     static = {}
     executed = {}
     needless_spills = 0
+    left_out = 0
     for workload, results in expected.items():
         name = workload.name
         if workload.needs_doubles and not target.has_doubles:
             print(f"{name:18}  needs doubles")
             continue
         path = source_path(name)
-        binaries = {
-            "gbetui": gbetui.load(path, simd=SIMD, target=target.name).binary,
-            "ocloc": ocloc_binary(path, SIMD, target),
-        }
-        ours, theirs = (
-            _count(compiler, binary, workload, results, listings)
-            for compiler, binary in binaries.items()
-        )
+        binary = gbetui.load(path, simd=SIMD, target=target.name).binary
+        ours = _count("gbetui", binary, workload, results, listings)
+        try:
+            theirs = _count("ocloc", ocloc_binary(path, SIMD, target), workload, results, listings)
+        except (CalledProcessError, WrongResult) as problem:
+            print(f"{name:18}  left out: {problem}")
+            left_out += 1
+            continue
         static[name] = ours.static / theirs.static
         executed[name] = ours.executed / theirs.executed
         needless_spills += bool(ours.scratch_bytes and not theirs.scratch_bytes)
@@ -79,6 +81,7 @@ def _measure_on(
         *mean_and_worst(label + "static / ocloc's", static, STATIC_TARGET, WORST_TARGET),
         *mean_and_worst(label + "executed / ocloc's", executed, EXECUTED_TARGET, WORST_TARGET),
         Figure(label + "kernels that spill where ocloc's do not", needless_spills, at_most=0),
+        Figure(label + "kernels with no right code from ocloc", left_out),
     ]
 
 

@@ -80,7 +80,7 @@ class Target:
 
     # Types
     types: frozenset[Type]
-    has_all_qword_operations: bool  # otherwise q, if there is one, only moves, adds and shifts
+    has_all_qword_operations: bool  # otherwise q, if there is one, only converts, adds and shifts
     has_double_macros: bool  # invm, rsqtm and madm take df
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands

@@ -117,13 +117,21 @@ def _magnitudes(b: Builder, division: Instruction) -> tuple[Value, ...]:
     return tuple(b.op(Opcode.ABS, Type.INT64, source) for source in division.sources)
 
 
-def _low_reciprocal(b: Builder, divisor: Value) -> Value:
-    reciprocal = b.op(Opcode.RCP, Type.FLOAT, b.convert(Type.FLOAT, Type.UINT64, divisor))
+def _roughly(b: Rewriter, value: Value) -> Value:
+    """As a float. By halves it rounds twice, which is far cheaper than rounding once."""
+    if b.target.has_qwords:
+        return b.convert(Type.FLOAT, Type.UINT64, value)
+    low, high = (b.convert(Type.FLOAT, Type.UINT32, half) for half in b.split(value, Family.DWORD))
+    return b.op(Opcode.MAD, Type.FLOAT, high, 2.0**32, low)
+
+
+def _low_reciprocal(b: Rewriter, divisor: Value) -> Value:
+    reciprocal = b.op(Opcode.RCP, Type.FLOAT, _roughly(b, divisor))
     return b.op(Opcode.MUL, Type.FLOAT, reciprocal, 1 - 2.0**-19)
 
 
-def _estimate_digit(b: Builder, so_far: _Progress, reciprocal: Value) -> Value:
-    return b.op(Opcode.MUL, Type.FLOAT, b.convert(Type.FLOAT, Type.UINT64, so_far.rest), reciprocal)
+def _estimate_digit(b: Rewriter, so_far: _Progress, reciprocal: Value) -> Value:
+    return b.op(Opcode.MUL, Type.FLOAT, _roughly(b, so_far.rest), reciprocal)
 
 
 def _with_digit(b: Builder, so_far: _Progress, estimate: Value, divisor: Value) -> _Progress:
@@ -150,7 +158,7 @@ def _result_of(b: Builder, division: Instruction, last: _Progress, divisor: Valu
     return b.op(Opcode.SEL, type, b.op(Opcode.LT, type, signs, 0), b.negate(type, result), result)
 
 
-def divide_in_line(b: Builder, i: Instruction) -> Value:
+def divide_in_line(b: Rewriter, i: Instruction) -> Value:
     """The long division with no branch: every lane computes all digits."""
     dividend, divisor = _magnitudes(b, i)
     reciprocal = _low_reciprocal(b, divisor)

@@ -22,7 +22,8 @@ BY_HALVES = Rules(IDENTITIES)
 ZERO = Constant(0, Family.DWORD)
 
 # What a target that has 64-bit types can always do with them.
-_BASIC = {Opcode.ADD, Opcode.SUB, Opcode.SHL, Opcode.SHR, Opcode.ASR, Opcode.PHI}
+_SHIFTS = {Opcode.SHL, Opcode.SHR, Opcode.ASR}
+_BASIC = _SHIFTS | {Opcode.ADD, Opcode.SUB, Opcode.ABS, Opcode.CVT, Opcode.PHI}
 _CONTAINERS = {Opcode.MOV, Opcode.LOADI, Opcode.ATOMIC}  # they only pass the bits on
 
 
@@ -41,15 +42,30 @@ def must_split(target: Target, i: Instruction) -> bool:
         return False
     if i.opcode is Opcode.BITCAST:
         return len(i.dsts) + len(i.sources) > 3  # a qword and more than its two halves
-    return not (target.has_qwords and (i.opcode in _BASIC or resizes(i)))
+    return not (target.has_qwords and i.opcode in _BASIC)
+
+
+def follows_its_sources(i: Instruction) -> bool:
+    """Whether it is cheaper by halves than whole, once a source would have to be joined for it."""
+    if i.type not in (Type.INT64, Type.UINT64):
+        return False
+    if i.opcode in _SHIFTS:
+        return isinstance(i.sources[1], Constant)
+    return i.opcode in (Opcode.ADD, Opcode.SUB, Opcode.PHI)
+
+
+def is_join(i: Instruction | None) -> bool:
+    return i is not None and i.opcode is Opcode.BITCAST and i.dst.family is Family.QWORD
 
 
 def splitting(*opcodes: Opcode, rules: Rules = BY_HALVES) -> Callable[[Rule], Rule]:
-    """Registers a rule for those of the instructions that the target lacks."""
+    """Registers a rule for those of the instructions that are to be split."""
 
     def register(rule: Rule) -> Rule:
         def guarded(b: Rewriter, i: Instruction) -> Value | tuple[Value, ...] | None:
-            return rule(b, i) if must_split(b.target, i) else None
+            writers = (b.writer(source) for source in i.registers_read())
+            is_cheaper = follows_its_sources(i) and any(map(is_join, writers))
+            return rule(b, i) if is_cheaper or must_split(b.target, i) else None
 
         rules.on(*opcodes)(guarded)
         return rule
@@ -59,6 +75,16 @@ def splitting(*opcodes: Opcode, rules: Rules = BY_HALVES) -> Callable[[Rule], Ru
 
 def because(b: Rewriter, lack: str, remedy: str) -> None:
     b.explain(SPLIT_LONGS, f"{b.target.name} has no 64-bit {lack}, so {remedy}")
+
+
+def cause_of_basic_split(target: Target) -> str:
+    if target.has_qwords:
+        return "a 64-bit source lies in two halves, and joining them would cost more"
+    return f"{target.name} has no 64-bit integers"
+
+
+def _by_halves(b: Rewriter, remedy: str) -> None:
+    b.explain(SPLIT_LONGS, f"{cause_of_basic_split(b.target)}, so {remedy}")
 
 
 def halves(b: Rewriter, value: Value) -> Halves:
@@ -114,7 +140,7 @@ def _compared(b: Rewriter, opcode: Opcode, type: Type, left: Value, right: Value
 
 @splitting(Opcode.BITCAST)
 def regroup_through_halves(b: Rewriter, i: Instruction) -> Value | tuple[Value, ...]:
-    because(b, "register of smaller parts", "they pass through its halves")
+    b.explain(SPLIT_LONGS, "the parts of a 64-bit integer pass through its halves")
     if len(i.sources) == 1:
         both = halves(b, i.sources[0])
         return tuple(part for half in both for part in b.split(half, i.type.family))
@@ -129,34 +155,34 @@ def resize(b: Rewriter, i: Instruction) -> Value | None:
     (value,) = i.sources
     if old.family is not Family.QWORD:
         filling = "copies of the sign" if old.is_signed else "zeros"
-        because(b, "integers", f"an extension is the value and a high half of {filling}")
+        _by_halves(b, f"an extension is the value and a high half of {filling}")
         return b.join(_extended(b, value, old))
-    because(b, "integers", "a truncation reads the low half")
+    _by_halves(b, "a truncation reads the low half")
     return value if is_long(i.type) else b.resize(halves(b, value).low, i.type.family)
 
 
 @splitting(Opcode.ADD)
 def add_with_carry(b: Rewriter, i: Instruction) -> Value:
-    because(b, "addition", "the low halves are added first")
+    _by_halves(b, "the low halves are added first")
     x, y = (halves(b, source) for source in i.sources)
     low = _sum(b, x.low, y.low)
-    because(b, "addition", "the carry is found by comparing: a sum that wrapped is below its terms")
+    _by_halves(b, "the carry is found by comparing: a sum that wrapped is below its terms")
     # Either term serves. A phi that is read after its update would need a copy.
     term = y.low if isinstance(y.low, Constant) or b.definition(x.low, Opcode.PHI) else x.low
     can_wrap = ZERO not in (x.low, y.low) and max(bit_length(b, x.low), bit_length(b, y.low)) == 32
     carries = _compared(b, Opcode.LT, Type.UINT32, low, term) if can_wrap else FALSE
-    because(b, "addition", "the high halves are added with the carry of the low ones")
+    _by_halves(b, "the high halves are added with the carry of the low ones")
     return b.join((low, _sum(b, x.high, y.high, b.resize(carries, Family.DWORD))))
 
 
 @splitting(Opcode.SUB)
 def subtract_with_borrow(b: Rewriter, i: Instruction) -> Value:
-    because(b, "subtraction", "the low halves are subtracted first")
+    _by_halves(b, "the low halves are subtracted first")
     x, y = (halves(b, source) for source in i.sources)
     low = _difference(b, x.low, y.low)
-    because(b, "subtraction", "the borrow is found by comparing the low halves")
+    _by_halves(b, "the borrow is found by comparing the low halves")
     borrows = _compared(b, Opcode.LT, Type.UINT32, x.low, y.low)
-    because(b, "subtraction", "the high halves are subtracted with the borrow of the low ones")
+    _by_halves(b, "the high halves are subtracted with the borrow of the low ones")
     high = _difference(b, _difference(b, x.high, y.high), b.resize(borrows, Family.DWORD))
     return b.join((low, high))
 
@@ -263,7 +289,7 @@ def _shifted(b: Rewriter, opcode: Opcode, value: Value, count: Value | int) -> V
 
 @splitting(Opcode.SHL, Opcode.SHR, Opcode.ASR)
 def shift(b: Rewriter, i: Instruction) -> Value:
-    because(b, "shift", "each half is shifted, and one takes in the bits that leave the other")
+    _by_halves(b, "each half is shifted, and one takes in the bits that leave the other")
     x = halves(b, i.sources[0])
     count = halves(b, i.sources[1]).low
     both = _Shift(i.opcode, *x) if i.opcode is Opcode.SHL else _Shift(i.opcode, x.high, x.low)
@@ -273,7 +299,7 @@ def shift(b: Rewriter, i: Instruction) -> Value:
     if places == 0:
         return i.sources[0]
     if places >= 32:
-        because(b, "shift", "one half moves to the place of the other")
+        _by_halves(b, "one half moves to the place of the other")
         return both.joined(b, both.filling(b), _shifted(b, i.opcode, both.giving, places - 32))
     giving = _shifted(b, i.opcode, both.giving, places)
     if i.opcode is Opcode.SHL and x.high != ZERO and _is_signed_dword(b, x):
@@ -289,7 +315,7 @@ def _shift_by_register(b: Rewriter, both: _Shift, count: Value) -> Value:
     crossing = _shifted(b, both.backwards, both.giving, 1)
     crossing = _shifted(b, both.backwards, crossing, b.op(Opcode.XOR, Type.INT32, places, 31))
     taking = b.op(Opcode.OR, Type.INT32, both.of_taking(b, places), crossing)
-    because(b, "shift", "with a count of 32 or more, one half moves to the place of the other")
+    _by_halves(b, "with a count of 32 or more, one half moves to the place of the other")
     is_far = b.op(Opcode.NE, Type.INT32, b.op(Opcode.AND, Type.INT32, count, 32), 0)
     taking = b.op(Opcode.SEL, Type.INT32, is_far, giving, taking)
     giving = b.op(Opcode.SEL, Type.INT32, is_far, both.filling(b), giving)

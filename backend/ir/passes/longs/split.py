@@ -8,7 +8,14 @@ from backend.ir.function import Function
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.longs.addresses import with_one_carry_each
-from backend.ir.passes.longs.arithmetic import BY_HALVES, SPLIT_LONGS, must_split
+from backend.ir.passes.longs.arithmetic import (
+    BY_HALVES,
+    SPLIT_LONGS,
+    cause_of_basic_split,
+    follows_its_sources,
+    is_join,
+    must_split,
+)
 from backend.ir.passes.longs.conversions import CONVERSIONS
 from backend.ir.passes.longs.lanes import ACROSS_LANES
 from backend.ir.passes.order_blocks import order_blocks
@@ -26,31 +33,45 @@ def split_longs(function: Function) -> Function:
 
     Needs ordered SSA with uniforms, past `lower_operations`. Afterwards the uniforms are up to
     date. On a target with no 64-bit integers, such a register only carries an address, an argument
-    or an atomic's data between BITCASTs. One that has them also moves, adds, shifts and extends.
+    or an atomic's data between BITCASTs. One that has them may also add, shift and convert.
     """
-    if not any(must_split(function.target, i) for i in function.instructions()):
+    split = _to_split(function)
+    if not split:
         return function
     if not function.target.has_qwords:
         function = with_one_carry_each(function)
-    function = Rewriter(_with_split_phis(function), _RULES).rewrite()
+    function = Rewriter(_with_split_phis(function, split), _RULES).rewrite()
     function = replace(function, halves=_halves_of_joins(function))
     # Neighbouring addresses and extensions share halves, and a half may decide a branch.
     function = number_values(order_blocks(function))
     return find_uniforms(remove_dead_code(function))
 
 
+def _to_split(function: Function) -> set[Instruction]:
+    """What the target lacks, and what would otherwise need its sources joined."""
+    split = {i for i in function.instructions() if must_split(function.target, i)}
+    if function.target.has_qwords:
+        pending = [*split, *filter(is_join, function.instructions())]
+        users = function.users() if pending else {}
+        while pending:
+            results = (dst for dst in pending.pop().dsts if dst.family is Family.QWORD)
+            readers = {i for dst in results for i in users.get(dst, ()) if follows_its_sources(i)}
+            pending += readers - split
+            split |= readers
+    return split
+
+
 def _halves_of_joins(function: Function) -> dict[Register, tuple[Value, ...]]:
-    joins = (i for i in function.instructions() if i.opcode is Opcode.BITCAST)
-    return {i.dst: i.sources for i in joins if i.dst.family is Family.QWORD}
+    return {i.dst: i.sources for i in function.instructions() if is_join(i)}
 
 
-def _with_split_phis(function: Function) -> Function:
+def _with_split_phis(function: Function, split: set[Instruction]) -> Function:
     """Each source is split at the end of its block, and the halves are joined after the phis."""
     phis: list[list[Instruction]] = [[] for _ in function.blocks]
     bodies = [block.body for block in function.blocks]
     for block in function.blocks:
         for phi in block.phis:
-            if must_split(function.target, phi):
+            if phi in split:
                 phis[block.label] += _split_phi(function, phi, bodies, block.label)
             else:
                 phis[block.label].append(phi)
@@ -61,7 +82,7 @@ def _with_split_phis(function: Function) -> Function:
 def _split_phi(
     function: Function, phi: Instruction, bodies: list[list[Instruction]], label: int
 ) -> list[Instruction]:
-    reason = f"{function.target.name} has no 64-bit integers, so each half has its own phi"
+    reason = f"{cause_of_basic_split(function.target)}, so each half has its own phi"
 
     def new_halves() -> tuple[Register, ...]:
         return tuple(function.new_register(Family.DWORD) for _ in range(2))
