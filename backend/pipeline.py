@@ -38,6 +38,7 @@ from backend.frontend.translation import translate_kernel
 from backend.ir.function import Function, FusingObstacle
 from backend.ir.instruction import Instruction
 from backend.ir.passes.addresses import share_addresses, step_addresses
+from backend.ir.passes.blocks import share_block_addresses
 from backend.ir.passes.divide import divide_by_constants, shortcut_divisions
 from backend.ir.passes.flatten import flatten_branches
 from backend.ir.passes.fold_floats import fold_floats
@@ -300,6 +301,7 @@ PASSES = (
     _gbe(share_addresses, is_optional=True),
     _gbe(step_addresses, is_optional=True),
     _gbe(find_uniforms),
+    _gbe(share_block_addresses, is_shown=False),
     _gbe(load_blocks, is_optional=True),
     _gbe(merge_loads, is_optional=True),
     _gbe(merge_stores, is_optional=True),

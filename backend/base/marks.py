@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     DEFINES = auto()  # its result counts as defined, whatever it reads
     ORDERED = auto()  # an atomic operation, with its order and scope in `extent`
     GROUP_FUNCTION = auto()  # an access by which a work-group function exchanges values
+    BLOCK = auto()  # an access of a sub-group's block function; `extent` is any alignment it needs
     # The rest are probes.
     READ_INDEX = auto()  # at the address of an access; its data is an index into `extent` elements
     WRITE_INDEX = auto()

@@ -63,7 +63,11 @@ class Planner:
         allocations = build.translation.allocations if build.translation else ()
         in_order = self._versions[1]  # the first pass orders the blocks, and folds nothing
         function, accesses = PointerTracer(in_order, allocations).trace()
-        self._accesses = {o: each for o, each in accesses.items() if not _is_library(each)}
+        self._accesses = {
+            origin: _at_width(each, build.simd)
+            for origin, each in accesses.items()
+            if not _is_library(each)
+        }
         self._facts = Facts(function)
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
         self._latest_safe: object = None  # of the last launch that needed no check
@@ -131,6 +135,11 @@ class Planner:
         final = self._selection.function
         definitions |= self._facts.definitions
         return PassHistory(definitions, final.stand_ins, final.halves, jumps)
+
+
+def _at_width(traced: TracedAccess, simd: int) -> TracedAccess:
+    access = traced.instruction.access
+    return traced._replace(lanes=simd) if access and access.is_sub_group else traced
 
 
 def _is_library(access: TracedAccess) -> bool:

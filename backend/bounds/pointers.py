@@ -31,12 +31,13 @@ class TracedAccess(NamedTuple):
     offset: Value
     base_number: Value
     bases: Mapping[int, Base]  # all that it may be meant for, by number
+    lanes: int = 1  # whose values lie behind its address
 
     @property
     def size(self) -> int:
         i = self.instruction
         count = 1 if i.opcode is Opcode.ATOMIC else len(i.dsts) or len(i.data)
-        return count * i.type.family.size
+        return self.lanes * count * i.type.family.size
 
 
 class PointerTracer:

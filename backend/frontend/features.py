@@ -60,6 +60,8 @@ FEATURES = (
     Feature("cl_khr_subgroup_clustered_reduce"),
     Feature("cl_khr_subgroup_rotate"),
     Feature("cl_intel_subgroups"),
+    *(Feature(f"cl_intel_subgroups_{name}") for name in ("char", "short", "long")),
+    Feature("cl_intel_subgroup_local_block_io"),
     Feature("cl_intel_required_subgroup_size"),
     # Images
     Feature("__opencl_c_images"),

@@ -275,9 +275,12 @@ __CTZS(int) __CTZS(uint) __CTZS(long) __CTZS(ulong)
 #define __VECTOR_SHUFFLES(type)                                   \
     __SHUFFLES(type) __SHUFFLES(type##2) __SHUFFLES(type##3) \
     __SHUFFLES(type##4) __SHUFFLES(type##8) __SHUFFLES(type##16)
-#define __BLOCKS(width)                                                              \
-    __BUILTIN uint##width intel_sub_group_block_read##width(const global uint *__p); \
-    __BUILTIN void intel_sub_group_block_write##width(global uint *__p, uint##width __data);
+#define __BLOCK(space, name, type, width)                                                 \
+    __BUILTIN type##width intel_sub_group_block_read##name##width(const space type *__p); \
+    __BUILTIN void intel_sub_group_block_write##name##width(space type *__p, type##width __data);
+#define __BLOCKS(space, name, type)                            \
+    __BLOCK(space, name, type, ) __BLOCK(space, name, type, 2) \
+    __BLOCK(space, name, type, 4) __BLOCK(space, name, type, 8)
 
 __VECTOR_SHUFFLES(int) __VECTOR_SHUFFLES(uint) __VECTOR_SHUFFLES(float)
 __SHUFFLES(long) __SHUFFLES(ulong) __SHUFFLES(half)
@@ -296,12 +299,17 @@ __SHUFFLES(double)
     __BROADCAST(type##4) __BROADCAST(type##8) __BROADCAST(type##16)                    \
     __COLLECTIVES(type, add) __COLLECTIVES(type, min) __COLLECTIVES(type, max)
 __NARROW(char) __NARROW(uchar) __NARROW(short) __NARROW(ushort)
+#define __TYPED_BLOCKS(space)                                                               \
+    __BLOCKS(space, _uc, uchar) __BLOCK(space, _uc, uchar, 16) __BLOCKS(space, _us, ushort) \
+    __BLOCK(space, _us, ushort, 16) __BLOCKS(space, _ui, uint) __BLOCKS(space, _ul, ulong)
+__TYPED_BLOCKS(global) __TYPED_BLOCKS(local)
+#undef __TYPED_BLOCKS
 #undef __BROADCAST
 #undef __COLLECTIVES
 #undef __NARROW
 #endif
 
-__BLOCKS() __BLOCKS(2) __BLOCKS(4) __BLOCKS(8)
+__BLOCKS(global, , uint) __BLOCKS(local, , uint)
 
 #ifdef __declare_image_blocks
 #define __IMAGE_BLOCK(type, name)                                                      \
@@ -329,6 +337,7 @@ __IMAGE_BLOCK(uchar16, _uc16) __IMAGE_BLOCK(ushort16, _us16)
 #undef __BUILTIN
 #undef __SHUFFLES
 #undef __VECTOR_SHUFFLES
+#undef __BLOCK
 #undef __BLOCKS
 
 // Images

@@ -14,6 +14,7 @@ from backend.isa.messages import AtomicOperation
 
 MAX_COMPONENTS = 4  # the dwords that one message moves for each lane
 BLOCK_COMPONENTS = (4, 8, 16)  # the dwords that a block message reads for all lanes at once
+SUB_GROUP_COMPONENTS = (1, 2, 4, 8, 16)  # the elements that each lane has in a sub-group's block
 
 
 class Space(StrEnum):
@@ -43,6 +44,8 @@ class Access:
     operation: AtomicOperation | None = None
     why_a64: str = ""
     is_block: bool = False  # a LOAD at a uniform offset into one buffer
+    # All lanes have the same address. From it on lie their first values, then their second ones.
+    is_sub_group: bool = False
 
     @property
     def is_mixed(self) -> bool:

@@ -381,9 +381,18 @@ def _shape(text: str, origin: Origin) -> tuple[Instruction, list[str], list[str]
         operation = suffix(_OPERATIONS, "operation") if opcode is Opcode.ATOMIC else None
         aligned = bool(operation) or suffix({"aligned": True, "unaligned": False}, "alignment")
         is_block = flag("block")
+        is_sub_group = flag("sub_group")
         volatile = flag("volatile")
         indexes = tuple(map(int, surfaces))
-        access = Access(space, aligned, volatile, indexes, operation, is_block=is_block)
+        access = Access(
+            space,
+            aligned,
+            volatile,
+            indexes,
+            operation,
+            is_block=is_block,
+            is_sub_group=is_sub_group,
+        )
         i = replace(i, access=access)
         dsts = (found["dsts"] or "").split()
         sources = " ".join(filter(None, found.group("address", "index", "data"))).split()

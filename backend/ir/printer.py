@@ -147,6 +147,8 @@ def _format_access(instruction: Instruction, dsts: list[str]) -> str:
         suffixes.append("aligned" if access.aligned else "unaligned")
     if access.is_block:
         suffixes.append("block")
+    if access.is_sub_group:
+        suffixes.append("sub_group")
     if access.volatile:
         suffixes.append("volatile")
     words = [".".join([instruction.opcode.name, *suffixes])]

@@ -8,7 +8,15 @@ from backend.base.errors import InternalError
 from backend.ir import opcodes
 from backend.ir.analysis.flow import Dominance, predecessors
 from backend.ir.function import Block, Function
-from backend.ir.instruction import BLOCK_COMPONENTS, MAX_COMPONENTS, Access, ImageUse, Instruction
+from backend.ir.instruction import (
+    BLOCK_COMPONENTS,
+    MAX_COMPONENTS,
+    SUB_GROUP_COMPONENTS,
+    Access,
+    ImageUse,
+    Instruction,
+    Space,
+)
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.uniforms import own_difference, own_lane_reads
 from backend.ir.printer import format_instruction
@@ -108,7 +116,13 @@ def _verify_access(function: Function, i: Instruction, access: Access) -> None:
     results = len(i.dsts)
     data = len(i.data)
     widths: Families
-    if access.operation:
+    if access.is_sub_group:
+        moved, other = (results, data) if i.opcode is Opcode.LOAD else (data, results)
+        is_plain = not (access.operation or access.is_block or access.is_mixed or i.type.is_float)
+        is_whole = moved > 1 or family is not Family.BYTE or function.target.has_load_store_cache
+        is_served = access.space is not Space.LOCAL or function.target.has_local_blocks
+        fits = is_plain and is_whole and is_served and moved in SUB_GROUP_COMPONENTS and not other
+    elif access.operation:
         widths = (Family.DWORD,) if access.surfaces else (Family.DWORD, Family.QWORD)
         fits = family in widths and results <= 1 and data == access.operation.operand_count
     elif access.is_block:

@@ -242,7 +242,9 @@ def _control_bits(message: Message, grf_bytes: int) -> int:
             variant = size == 8 if kind.is_a64 else not wide
             return message.replies << 13 | variant << 12 | (message.operation or 0) << 8
         case Layout.BLOCK:
-            return next(code for code, n in _BLOCK_OWORDS.items() if n * OWORD_BYTES == size) << 8
+            code = next(code for code, n in _BLOCK_OWORDS.items() if n * OWORD_BYTES == size)
+            from_any_dword = kind is Kind.A64_BLOCK_READ
+            return from_any_dword << 11 | code << 8
         case Layout.SCRATCH:
             dword_lanes = kind.writes << 16  # Intel's compiler and Mesa both read in owords
             position = message.scratch_offset // grf_bytes

@@ -155,6 +155,11 @@ class Message:
     coordinates: int = 1  # that are sent, with the mipmap level
     has_header: bool = False  # where one is optional
 
+    @property
+    def is_for_scratch(self) -> bool:
+        is_surface = self.kind.is_lsc and self.surface == SCRATCH_INDEX
+        return is_surface or self.kind.layout is Layout.SCRATCH
+
 
 class SharedFunction(KeyEnum):
     """The unit that a send names from Xe on, as in `send.dc1`. Some numbers changed hands."""

@@ -132,6 +132,7 @@ class Target:
     # Memory
     has_scratch_surface: bool  # that dword of r0 names it, and each thread sees its own part
     orders_local_memory: bool  # a thread's accesses to it need no fence
+    has_local_blocks: bool  # block messages reach local memory
     fence_flushes: bool  # other threads see global memory only if a fence also flushes L1
     needs_fence_before_end: bool  # if the thread has written anything
 
@@ -382,6 +383,7 @@ GEN9 = Target(
     resets_notification=True,
     has_scratch_surface=False,
     orders_local_memory=True,
+    has_local_blocks=False,
     fence_flushes=False,
     needs_fence_before_end=False,
     has_level_zero_messages=True,
@@ -478,6 +480,7 @@ GEN11 = replace(
     resets_notification=False,
     thread_slot_mask=0x3FF,
     orders_local_memory=False,
+    has_local_blocks=True,
     fence_flushes=True,
     needs_flag_reads=False,
     can_skip_endif=False,

@@ -15,6 +15,7 @@ from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.select.dag import Node, Point, build_dag, shared_registers
 from backend.select.folding import fold_modifiers, fold_regions
 from backend.select.patterns.arithmetic import ARITHMETIC
+from backend.select.patterns.blocks import BLOCKS
 from backend.select.patterns.branches import BRANCHES, block_opening
 from backend.select.patterns.conditions import CONDITIONS, add_test
 from backend.select.patterns.images import IMAGES
@@ -39,6 +40,7 @@ PATTERNS = Patterns(
     ARITHMETIC,
     MOVES,
     LANES,
+    BLOCKS,
     MEMORY,
     IMAGES,
     BRANCHES,

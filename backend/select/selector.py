@@ -15,7 +15,7 @@ from backend.ir.analysis.flow import Dominance, innermost_loops
 from backend.ir.function import Function
 from backend.ir.printer import format_instruction
 from backend.ir.types import Family
-from backend.ir.values import TRUE, Constant, Register
+from backend.ir.values import TRUE, Constant, Register, Value
 from backend.isa.instruction import Condition, Instruction, Label, Predicate
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import NULL, Destination, Immediate, Source, VirtualFlag
@@ -148,6 +148,17 @@ class Selector:
         instructions = [*self.function.instructions()]
         others = {dst for i in instructions if i.opcode is not ir.Opcode.MUL for dst in i.dsts}
         return {i.dst for i in instructions if i.opcode is ir.Opcode.MUL} - others
+
+    @cached_property
+    def accessed(self) -> set[tuple[int, tuple[int, ...], Value]]:
+        """The block, the surfaces and the address of each access."""
+        blocks = self.function.blocks
+        return {
+            (b.label, i.access.surfaces, i.address)
+            for b in blocks
+            for i in b.instructions
+            if i.access
+        }
 
     def uses(self, pattern: Callable[..., object]) -> bool:
         """False for an optional pattern or fold that the user has turned off."""

@@ -71,7 +71,7 @@ def _joined(
     return slots[0]
 
 
-def message_of(s: Selector, i: Instruction) -> Message:
+def _message(s: Selector, i: Instruction, offset: int) -> Message:
     """It has as many lanes as the target allows, which may be fewer than the instruction's."""
     access = i.access
     assert access is not None
@@ -89,6 +89,7 @@ def message_of(s: Selector, i: Instruction) -> Message:
         tuple(range(count)),
         access.operation,
         replies=access.operation is not None and bool(i.dsts),
+        displacement=offset,
     )
 
 
@@ -199,8 +200,10 @@ class Part(NamedTuple):
 class Transfer:
     """An access with its payloads in place, in as many parts as it takes messages."""
 
-    def __init__(self, s: Selector, node: Node, address: Edge | None = None) -> None:
-        """`address` stands in for the instruction's own."""
+    def __init__(
+        self, s: Selector, node: Node, address: Edge | None = None, offset: int = 0
+    ) -> None:
+        """`address` and `offset` stand in for the instruction's own address."""
         i = node.instruction
         self._s = s
         self._type = gen_type(i.type)
@@ -208,7 +211,7 @@ class Transfer:
         self._address = address or node.sources[0]
         self._data = node.sources[-len(i.data) :] if i.data else []
         self._results = [s.slices[dst] for dst in i.dsts]
-        self.message = message_of(s, i)
+        self.message = _message(s, i, offset)
         width = min(s.lanes, self.message.lanes)
         self._ranges = [range(first, first + width) for first in range(0, s.lanes, width)]
         is_joined = self._data and not s.target.has_split_send

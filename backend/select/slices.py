@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from backend.ir import types as ir_types
+from backend.ir.analysis.flow import Loop, innermost_loops
 from backend.ir.function import Block, Function
 from backend.ir.instruction import Access, Instruction
 from backend.ir.opcodes import BINARY, LOGIC, MEDIA_BLOCKS, Opcode
@@ -98,6 +99,13 @@ class Temporaries:
         (block,) = self.blocks(1, SLOT_BYTES, count, name)
         return [block.element(index * SLOT_BYTES) for index in range(count)]
 
+    def rows(self, count: int, pitch: int, lanes: int, name: str = "") -> list[RegisterSlice]:
+        """Vectors with no gap between them, as a sub-group's block has them."""
+        size = count * pitch * lanes
+        grf = self.target.grf_bytes
+        first = RegisterSlice(self.target, self._register(name, size + -size % grf, grf), 0, pitch)
+        return [first.moved(index * pitch * lanes) for index in range(count)]
+
     def _register(self, name: str, size: int, alignment: int) -> VirtualRegister:
         return VirtualRegister(name or f"t{next(self.numbers)}", size, alignment)
 
@@ -137,14 +145,20 @@ class RegisterSlices:
         self._alignments = _scalar_alignments(function)
         self._replies: set[Instruction] = set()
         self._headers: set[Register] = set()
+        self._rows: dict[Instruction, list[RegisterSlice]] = {}
         self.payloads: dict[tuple[Value, ...], list[RegisterSlice]] = {}  # by what a store sends
         for instruction in function.instructions():
             self._find_views(instruction)
-            if instruction.opcode in _WITH_REPLIES:
+            if instruction.access and instruction.access.is_sub_group:
+                self._place_read_rows(instruction)
+            elif instruction.opcode in _WITH_REPLIES:
                 self._place_response(instruction)
         for block in function.blocks:
             local = {dst for instruction in block.instructions for dst in instruction.dsts}
             for instruction in block.instructions:
+                if instruction.access and instruction.access.is_sub_group:
+                    self._place_written_rows(instruction, local)
+                    continue
                 if instruction.opcode is Opcode.STORE:
                     self._place_payload(instruction, local)
                 if instruction.image:
@@ -170,6 +184,10 @@ class RegisterSlices:
     def has_own_reply(self, load: Instruction) -> bool:
         """Its results lie where its message leaves them."""
         return load in self._replies
+
+    def rows_for(self, store: Instruction) -> list[RegisterSlice] | None:
+        """Where the data of a sub-group's block goes, if some of it lies there already."""
+        return self._rows.get(store)
 
     def __getitem__(self, register: Register) -> RegisterSlice:
         offset = 0
@@ -206,6 +224,63 @@ class RegisterSlices:
             self._replies.add(i)
             self._slices.update(zip(i.dsts, slices, strict=True))
 
+    def _fills_rows(self, i: Instruction) -> bool:
+        """Whether a row of its block can be a value's home: whole registers, and not of bytes."""
+        size = i.type.family.size
+        return size > 1 and size * self._simd % self._new.target.grf_bytes == 0
+
+    def _place_read_rows(self, i: Instruction) -> None:
+        """The message ignores the mask, so no other lane may keep a value in its results."""
+        are_free = all(self._writes[dst] == 1 and dst not in self._slices for dst in i.dsts)
+        if i.dsts and are_free and self._fills_rows(i) and not self._outlive_their_block(i.dsts):
+            name = "_".join(dst.name for dst in i.dsts)
+            rows = self._new.rows(len(i.dsts), i.type.family.size, self._simd, name)
+            self._slices.update(zip(i.dsts, rows, strict=True))
+            self._replies.add(i)
+
+    def _outlive_their_block(self, registers: Sequence[Register]) -> bool:
+        """Only in a loop does that matter: lanes that have left it keep what they read last."""
+        label = self._defining_blocks[registers[0]]
+        if self._loops[label] is None:
+            return False
+        own = set(self._function.blocks[label].instructions)
+        return not all(own.issuperset(self._users.get(each, ())) for each in registers)
+
+    def _place_written_rows(self, i: Instruction, local: set[Register]) -> None:
+        if not i.data or not self._fills_rows(i):
+            return
+        size = i.type.family.size
+        homes = [self._slices.get(each) if isinstance(each, Register) else None for each in i.data]
+        first = homes[0]
+        if first and first.pitch == size and first.offset % self._new.target.grf_bytes == 0:
+            rows = [first.moved(index * size * self._simd) for index in range(len(homes))]
+            if homes == rows and first.register.alignment == self._new.target.grf_bytes:
+                self._rows[i] = rows
+                return
+        if movable := self._movable(i.data, local):
+            name = "_".join(register.name for register in movable)
+            rows = self._rows[i] = self._new.rows(len(i.data), size, self._simd, name)
+            self._slices.update({register: rows[index] for register, index in movable.items()})
+
+    def _movable(
+        self, values: Sequence[Value], local: set[Register], first: int = 0
+    ) -> dict[Register, int]:
+        """Those that can be computed in a payload, with their places among the values."""
+        return {
+            value: index
+            for index, value in enumerate(values[first:], first)
+            if isinstance(value, Register) and value in local and self._writes[value] == 1
+            if self._is_unplaced(value) and self.lanes(value) > 1
+        }
+
+    @cached_property
+    def _defining_blocks(self) -> Mapping[Register, int]:
+        return self._function.defining_blocks()
+
+    @cached_property
+    def _loops(self) -> Sequence[Loop | None]:
+        return innermost_loops(self._function)
+
     def _is_sent_in_parts(self, i: Instruction, lanes: int) -> bool:
         """Each such message has its own lanes of all components side by side."""
         is_a64 = i.address.family is Family.QWORD and not self._new.target.has_load_store_cache
@@ -231,12 +306,7 @@ class RegisterSlices:
         self, values: tuple[Value, ...], local: set[Register], first: int = 0
     ) -> None:
         """Those before the `first` are copied there."""
-        movable = {
-            value: index
-            for index, value in enumerate(values[first:], first)
-            if isinstance(value, Register) and value in local and self._writes[value] == 1
-            if self._is_unplaced(value) and self.lanes(value) > 1
-        }
+        movable = self._movable(values, local, first)
         if movable:
             name = "_".join(register.name for register in movable)
             pitches = [max(value.family.size, SLOT_BYTES) for value in values]

@@ -134,20 +134,22 @@ class Observer:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
             channels = self._channels(instruction)
             traits = _traits(instruction, self.machine.dispatch)
-            traits |= self._sub_group_traits(instruction.message)
+            traits |= self._sub_group_traits(instruction)
             rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
 
-    def _sub_group_traits(self, message: Message | None) -> int:
-        """A block with less than a byte for each lane is a uniform value, as are all of ours."""
+    def _sub_group_traits(self, instruction: Instruction) -> int:
+        """A block with less than a byte for each lane is a uniform value, as is `read_block`'s."""
         dispatch = self.machine.dispatch
+        message = instruction.message
         if message is None:
             return 0
         traits = 0
         is_block = message.kind.layout in (Layout.BLOCK, Layout.TRANSPOSED)
-        if message.kind.layout is Layout.MEDIA:
+        is_uniform = instruction.origin.rule == "read_block"
+        if message.kind.layout is Layout.MEDIA or _mark_of(instruction).purpose is Purpose.BLOCK:
             traits |= Trait.IS_COLLECTIVE
-        if is_block and message.element_size >= self.simd and not dispatch.exact_blocks:
+        if is_block and message.element_size >= self.simd and not is_uniform:
             traits |= Trait.MAY_BE_COLLECTIVE
         if dispatch.orders_lanes:
             is_write = message.kind.writes and not message.operation
@@ -180,7 +182,7 @@ class Observer:
 def _mark_of(instruction: Instruction) -> Mark:
     """A spill has the origin of the instruction that needed it, but not its meaning."""
     message = instruction.message
-    is_spill = message is not None and message.kind in (Kind.SCRATCH_READ, Kind.SCRATCH_WRITE)
+    is_spill = message is not None and message.is_for_scratch
     return (not is_spill and instruction.origin.mark) or Mark(Purpose.NONE)
 
 

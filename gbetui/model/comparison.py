@@ -194,8 +194,9 @@ def _spilled_bytes(unit: Unit) -> int:
     """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
     offsets: set[int] = set()
     for message in filter(None, (each.message for each in unit.instructions)):
-        if message.kind is Kind.SCRATCH_WRITE:
-            start = message.scratch_offset
+        is_block = message.kind in (Kind.SCRATCH_WRITE, Kind.LSC_BLOCK_STORE)
+        if is_block and message.is_for_scratch:
+            start = message.scratch_offset + message.displacement
             offsets.update(range(start, start + message.element_size, unit.target.grf_bytes))
     return len(offsets) * unit.target.grf_bytes
 

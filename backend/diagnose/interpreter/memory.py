@@ -116,7 +116,8 @@ class InterpreterMemory:
         dtype = bits_dtype(i.type.family)
         loads = i.opcode is Opcode.LOAD
         count = 1 if i.access.operation else len(i.dsts) or len(data)
-        size = count * dtype.itemsize
+        stride = dtype.itemsize * (self._places.simd if i.access.is_sub_group else 1)
+        size = (count - 1) * stride + dtype.itemsize
         if i.access.aligned and (misaligned := addresses % dtype.itemsize != 0).any():
             raise self._refusal(i, addresses, int(misaligned.argmax()), "is not aligned")
         results = [np.zeros(addresses.size, dtype) for _ in i.dsts]
@@ -127,9 +128,13 @@ class InterpreterMemory:
             inside = (offsets >= 0) & (offsets <= region.size - size)
             remaining &= ~inside
             offsets = (offsets + groups * region.size if region.is_per_group else offsets)[inside]
-            if region.sharing and not self.sharer:
-                is_shared = region.sharing.visit(offsets, size, accessors[inside], not loads)
-                self.sharer = i if is_shared else None
+            run = dtype.itemsize if i.access.is_sub_group else size  # of a lane's adjacent bytes
+            for start in range(0, size, max(run, stride)):
+                if region.sharing and not self.sharer:
+                    is_shared = region.sharing.visit(
+                        offsets + start, run, accessors[inside], not loads
+                    )
+                    self.sharer = i if is_shared else None
             elements = region.elements(dtype)
             if i.access.operation:
                 replies = _atomic(i.access.operation, elements, offsets, [d[inside] for d in data])
@@ -138,9 +143,9 @@ class InterpreterMemory:
                 continue
             for component in range(count):
                 if loads:
-                    results[component][inside] = elements[offsets + component * dtype.itemsize]
+                    results[component][inside] = elements[offsets + component * stride]
                 else:
-                    elements[offsets + component * dtype.itemsize] = data[component][inside]
+                    elements[offsets + component * stride] = data[component][inside]
         return results
 
     def visit(self, i: Instruction, address: int, offsets: Lanes, size: int, by: Lanes) -> None:

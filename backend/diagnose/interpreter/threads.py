@@ -292,6 +292,8 @@ class _Threads:
         index = values[i.surface_index] if i.surface_index is not None else None
         addresses = self._places.addresses_of(i.access, values[i.address], index)
         self._show(i, ADDRESS, addresses, Type.POINTER)
+        if i.access.is_sub_group:
+            addresses = addresses + self._items % self._places.simd * i.type.family.size
         for component, value in enumerate(i.data):
             self._show(i, data_part(component), values[value], i.type)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from backend.base.errors import Error, UnsupportedError
 from backend.frontend.builtins import library
 from backend.frontend.builtins.accesses import ACCESSES
+from backend.frontend.builtins.blocks import BLOCKS
 from backend.frontend.builtins.c11_atomics import C11_ATOMICS
 from backend.frontend.builtins.call import Call
 from backend.frontend.builtins.choices import CHOICES
@@ -30,6 +31,7 @@ from backend.ir.values import Constant, Value, constant, smallest_normal
 
 HANDLERS = {
     **WORK_ITEMS,
+    **BLOCKS,
     **SUB_GROUPS,
     **WORK_GROUPS,
     **ACCESSES,

@@ -1,14 +1,11 @@
-"""Work-item functions, barriers and fences, and a sub-group's ids and blocks."""
+"""Work-item functions, barriers and fences, and a sub-group's ids."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from backend.abi.interface import PayloadKind
 from backend.base.marks import Mark, Order, Purpose, Scope, order_mark
 from backend.frontend.builtins.call import Call, Handlers
-from backend.frontend.llvm import types
-from backend.frontend.translate import memory
-from backend.frontend.translate.datum import Datum, from_elements
+from backend.frontend.translate.datum import Datum
 from backend.frontend.translate.emitter import Emitter
 from backend.frontend.translate.orders import sync_for
 from backend.ir.function import Input, ThreadInput
@@ -39,7 +36,6 @@ _SOURCES: dict[str, tuple[PayloadKind | ThreadInput, int]] = {
 
 # A sub-group is the lanes of one thread.
 _UINT = Type.UINT32
-_BLOCK_WIDTHS = ("", 2, 4, 8)
 
 
 def _read(b: Emitter, name: str, dimension: int) -> Value:
@@ -215,28 +211,3 @@ def _enqueued_count(call: Call) -> Datum:
 @WORK_ITEMS.of("get_sub_group_size")
 def _size(call: Call) -> Datum:
     return call.result(sub_group_size(call.b))
-
-
-def _block_places(call: Call, count: int) -> list[memory.MemoryRef]:
-    """In a block the lanes' first dwords come first, then their second ones, and so on."""
-    b = call.b
-    size = call.scalar().family.size
-    places = [replace(call.arguments[0].place(), alignment=size).moved(b, lane_id(b), size)]
-    while len(places) < count:
-        places.append(places[-1].moved(b, simd_width(b), size))
-    return places
-
-
-@WORK_ITEMS.of(*(f"intel_sub_group_block_read{width}" for width in _BLOCK_WIDTHS))
-def _read_block(call: Call) -> Datum:
-    places = _block_places(call, types.count_of(call.type))
-    element = types.element_of(call.type)
-    return from_elements(call.type, (memory.load(call.b, at, element).leaves for at in places))
-
-
-@WORK_ITEMS.of(*(f"intel_sub_group_block_write{width}" for width in _BLOCK_WIDTHS))
-def _write_block(call: Call) -> Datum:
-    data = call.arguments[1].datum()
-    for place, value in zip(_block_places(call, len(data.leaves)), data.leaves, strict=True):
-        memory.store(call.b, place, Datum(data.element, (value,)))
-    return call.result()

@@ -15,7 +15,10 @@ from backend.ir.function import Function
 
 
 class Divergence:
-    def __init__(self, function: Function, divergent_branches: set[int]) -> None:
+    def __init__(
+        self, function: Function, divergent_branches: set[int], within_thread: bool = False
+    ) -> None:
+        """`within_thread` leaves out the waits for another thread's lanes."""
         self.loops = innermost_loops(function)
         self.divergent_branches = divergent_branches  # by the label of their block
         self.parking_edges: set[tuple[int, int]] = set()
@@ -24,7 +27,7 @@ class Divergence:
         self.divergent_loops: set[Loop] = set()  # some lanes leave these before others
 
         parting = divergent_branches
-        if not function.target.takes_scalar_jumps:
+        if not (function.target.takes_scalar_jumps or within_thread):
             parting = {block.label for block in function.blocks if len(set(block.successors)) > 1}
         for label in parting:
             self._park(label, max(function.blocks[label].successors))
@@ -59,11 +62,11 @@ class Divergence:
         return len(self.parking_edges) > known
 
 
-def divergence_of(function: Function) -> Divergence:
+def divergence_of(function: Function, within_thread: bool = False) -> Divergence:
     """For a function whose uniform registers are known."""
     branches = {
         block.label
         for block in function.blocks
         if not function.uniforms.issuperset(block.terminator.registers_read())
     }
-    return Divergence(function, branches)
+    return Divergence(function, branches, within_thread)

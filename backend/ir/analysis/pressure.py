@@ -102,7 +102,7 @@ class Pressure:
         return max(register.family, Family.WORD) // 8 * self._lanes
 
     def result_size(self, i: Instruction) -> int:
-        if i.access is None or i.access.is_block:
+        if i.access is None or i.access.is_block or i.access.is_sub_group:
             return sum(map(self.size, i.dsts))
         # A reply has whole registers for each component, with a dword for each lane.
         return sum(self._grf_bytes if dst in self._uniforms else self.slot_size for dst in i.dsts)

@@ -82,6 +82,11 @@ def merge_stores(function: Function) -> Function:
     return _Merging(function, "merge_stores", Opcode.STORE, _makes_vector).run()
 
 
+def _can_merge(access: Access) -> bool:
+    is_unsure = access.is_mixed or access.space is Space.GENERIC
+    return not (access.volatile or access.operation or access.is_sub_group or is_unsure)
+
+
 def _makes_vector(group: Group) -> bool:
     is_aligned = all(part.access.aligned for part in group)
     return is_aligned and len(group) > 1 and _size(group) <= 4 * MAX_COMPONENTS
@@ -140,8 +145,7 @@ class _Merging:
         growing: dict[Space, dict[Hashable, tuple[list[_Part], list[_Part]]]] = {}
         for position, i in enumerate(block.instructions):
             access = i.access
-            is_unsure = access is not None and (access.is_mixed or access.space is Space.GENERIC)
-            if access is None or access.volatile or access.operation or is_unsure:
+            if access is None or not _can_merge(access):
                 for space in spaces_touched(i):
                     growing.pop(space, None)
                 continue

@@ -53,9 +53,13 @@ class _Assignment:
         origins = self._origins[instruction.address]
         if ANYWHERE in origins or not origins.issubset(self._buffers):
             return ()
-        if len(origins) > 1 and self._function.target.has_load_store_cache:
-            return ()  # one A64 message, as in Intel's code, in the place of a loop over buffers
+        if len(origins) > 1 and not self._may_loop(access):
+            return ()
         return tuple(sorted(map(self._buffers.index, origins)))
+
+    def _may_loop(self, access: Access) -> bool:
+        """Whether it may be a loop over buffers. With the LSC it is A64, as in Intel's code."""
+        return not (self._function.target.has_load_store_cache or access.is_sub_group)
 
     def _shadows(self, pointers: Iterable[Value], family: Family) -> dict[Value, Register]:
         """A new register for each computed pointer that these pointers derive from."""
@@ -117,7 +121,7 @@ class _Assignment:
                 return f"{names}, by --addressing a64"
             if not origins.issubset(self._buffers):
                 return f"{names}, as the binding table is full"
-            if len(origins) > 1 and self._function.target.has_load_store_cache:
+            if len(origins) > 1 and not self._may_loop(access):
                 return f"{names}, as an offset reaches only one buffer"
             return f"{names}, as only A64 has 64-bit atomics"
         source = self._origins.untraced(i.address)

@@ -91,6 +91,8 @@ def own_difference(instruction: Instruction) -> str:
     """Describes an instruction that makes lanes differ whatever its sources are; else empty."""
     if instruction.opcode is Opcode.MAD and instruction.type is Type.HALF:
         return "a mad of halves, which cannot write one element alone"
+    if instruction.access and instruction.access.is_sub_group:
+        return "a block read, which gives each lane its own elements"
     if instruction.access and instruction.access.is_mixed:
         return "an access that loops over the lanes' buffers"
     return _PER_LANE.get(instruction.opcode, "")

@@ -2,17 +2,19 @@
 
 from backend.base.errors import UnsupportedError
 from backend.ir import opcodes as ir
+from backend.ir.instruction import Access
+from backend.ir.values import Constant
 from backend.isa.data_port import in_one_payload
 from backend.isa.instruction import Condition, Label
-from backend.isa.messages import Kind, Message
+from backend.isa.messages import LOCAL_MEMORY_INDEX
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Register, RegisterFile, Source
 from backend.isa.regions import WIDTHS
 from backend.isa.types import Type
-from backend.select.dag import Node
+from backend.select.dag import Edge, Node
 from backend.select.selector import Guard, Patterns, Selector, immediate, null
-from backend.select.sends import Transfer, deliver, emit_send
-from backend.select.slices import SLOT_BYTES, RegisterSlice, header_slot
+from backend.select.sends import Transfer
+from backend.select.slices import RegisterSlice
 
 MEMORY = Patterns()
 
@@ -53,32 +55,38 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Regist
     transfer.deliver()
 
 
-def _reads_block(_: Selector, node: Node) -> bool:
-    return node.instruction.access is not None and node.instruction.access.is_block
+def _can_add_offset(s: Selector, node: Node) -> bool:
+    if not s.target.has_send_offset:
+        return False
+    total = s.coverable(node.sources[0], ir.Opcode.ADD)
+    is_own_lanes = node.instruction.address not in s.function.uniforms
+    return bool(total and is_own_lanes and isinstance(total.sources[1].value, Constant))
 
 
-@MEMORY.on(ir.Opcode.LOAD, when=_reads_block)
-def read_block(s: Selector, node: Node) -> None:
-    """The message has one offset in the place of addresses, and its reply is packed."""
-    i = node.instruction
-    assert i.access is not None
-    address = node.sources[0]
-    is_cached = s.target.has_load_store_cache
-    if s.slices.is_header(address.value):
-        slot = s.slice_of(address)
-    else:
-        slot = header_slot(s.new.blocks(1, SLOT_BYTES, 1)[0])
-        place = "the start of a register" if is_cached else "the header's third dword"
-        reason = f"a block message takes its offset from {place}"
-        offset = s.only_operand(address, Type.UD)
-        s.emit(Opcode.MOV, slot.destination(Type.UD), offset, reason=reason)
-    slices = [s.slices[dst] for dst in i.dsts]
-    slots = slices if s.slices.has_own_reply(i) else s.new.packed(len(slices))
-    kind = Kind.LSC_BLOCK_LOAD if is_cached else Kind.UNALIGNED_BLOCK_READ
-    message = Message(kind, i.access.surfaces[0], element_size=SLOT_BYTES * len(slots))
-    lanes = 1 if is_cached else len(slots)
-    emit_send(s, message, slots[0], slot.element(0), exec_size=lanes, no_mask=True)
-    deliver(s, slices, slots, Type.UD, range(1))
+@MEMORY.on(*ir.ACCESSES, when=_can_add_offset, optional=True)
+def fold_address_offset(s: Selector, node: Node) -> str | None:
+    """On Xe2, lets a message add the constant part of its address."""
+    access = node.instruction.access
+    total = node.sources[0].writer
+    assert access and total
+    base, distance = total.sources
+    assert isinstance(distance.value, Constant)
+    offset = distance.value.signed
+    is_flat = access.surfaces in ((), (LOCAL_MEMORY_INDEX,))
+    if offset not in s.target.displacements(is_flat=is_flat):
+        return f"the descriptor has no room for an offset of {offset} bytes"
+    if access.surfaces and not _is_accessed(s, base, access):
+        return "the hardware tests a 32-bit address before it adds, and the rest may be negative"
+    s.cover(total, f"the descriptor adds {offset} to each address")
+    transfer = Transfer(s, node, base, offset)
+    transfer.send()
+    transfer.deliver()
+    return None
+
+
+def _is_accessed(s: Selector, address: Edge, like: Access) -> bool:
+    """Whether the same lanes also reach that offset into the surface, so that it lies inside."""
+    return (s.block, like.surfaces, address.value) in s.accessed
 
 
 def _reads_only_uniforms(s: Selector, node: Node) -> bool:

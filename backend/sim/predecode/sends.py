@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
+from backend.base.marks import Purpose
 from backend.isa.instruction import Instruction
 from backend.isa.messages import (
     BINDLESS_INDEX,
@@ -191,6 +192,9 @@ class _Send:
             "table": padded([component * size for component in message.components]),
             "count": len(message.components),
         }
+        mark = self.instruction.origin.mark
+        if mark and mark.purpose is Purpose.BLOCK and mark.extent:
+            fields["alignment"] = mark.extent
         fields |= {"dst": response.start, "pitch": pitch}
         fields["leaves_garbage"] = 0 if kind.is_lsc else -1
         if kind.is_lsc and self.instruction.exec_size > LANES:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from backend.ir.builder import Rewriter, Rule, Rules
 from backend.ir.instruction import Instruction
-from backend.ir.opcodes import LOGIC, MIRRORED, Opcode
+from backend.ir.opcodes import ACCESSES, LOGIC, MIRRORED, Opcode
 from backend.ir.passes.identities import IDENTITIES, resizes
 from backend.ir.passes.longs.lengths import bit_length
 from backend.ir.types import Family, Type, integer
@@ -24,7 +24,7 @@ ZERO = Constant(0, Family.DWORD)
 # What a target that has 64-bit types can always do with them.
 _SHIFTS = {Opcode.SHL, Opcode.SHR, Opcode.ASR}
 _BASIC = _SHIFTS | {Opcode.ADD, Opcode.SUB, Opcode.ABS, Opcode.CVT, Opcode.PHI}
-_CONTAINERS = {Opcode.MOV, Opcode.LOADI, Opcode.ATOMIC}  # they only pass the bits on
+_CONTAINERS = {Opcode.MOV, Opcode.LOADI, *ACCESSES}  # they only pass the bits on
 
 
 class Halves(NamedTuple):
