@@ -46,6 +46,7 @@ SAMPLER_STATES_MASK = ~0x1F
 MAX_SAMPLERS = 16  # that a descriptor can name
 
 COMPONENTS = "RGBA"
+_SIZE_NAMES = ("width", "height", "depth", "levels")
 
 _SAMPLER_TYPES = {
     Kind.SAMPLE: 0x18,
@@ -316,6 +317,27 @@ def explain(message: Message) -> Iterator[tuple[Bits, str]]:
     yield _SURFACE, surface
 
 
+def coordinate_names(message: Message, has_level_zero_messages: bool) -> list[str]:
+    """Intel's. What follows an array's last coordinate is its layer."""
+    names = ["u", "v", "r"]
+    position = level_position(message.kind, has_level_zero_messages)
+    if position is not None:
+        names.insert(position, "level")
+    return (names + ["unused"] * message.coordinates)[: message.coordinates]
+
+
+def _is_chosen_by_header(message: Message) -> bool:
+    is_partial = len(message.components) < len(COMPONENTS)
+    return message.kind.layout is Layout.SAMPLER and message.has_header and is_partial
+
+
+def data_names(message: Message) -> list[str]:
+    if _is_chosen_by_header(message):
+        return [f"component {number}" for number in message.components]
+    names = _SIZE_NAMES if message.kind is Kind.IMAGE_SIZE else COMPONENTS
+    return [names[each] for each in message.components]
+
+
 def _component_names(message: Message) -> str:
     return listed((COMPONENTS[each] for each in message.components), "and")
 
@@ -329,8 +351,8 @@ def describe_image_access(message: Message, image: str, sampler: str) -> str:
     if kind is Kind.IMAGE_SIZE:
         return f"query of the size of {image}"
     moved = _component_names(message)
-    if kind.layout is Layout.SAMPLER and message.has_header and len(message.components) < 4:
-        moved = counted(len(message.components), "component")  # the header says which
+    if _is_chosen_by_header(message):
+        moved = counted(len(message.components), "component")
     if message.element_size == 2:
         moved += " as halves"
     lanes = counted(message.lanes, "lane")

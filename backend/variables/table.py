@@ -11,7 +11,7 @@ from functools import partial
 from backend.abi.interface import WIDE_TAG_SHIFT
 from backend.base.provenance import nearest_among
 from backend.build import KernelBuild
-from backend.frontend.llvm.source_types import is_pointer, members_of, name_of
+from backend.frontend.llvm.source_types import is_image_or_sampler, is_pointer, members_of, name_of
 from backend.frontend.llvm.syntax import Operand
 from backend.frontend.llvm.tokens import plain_name
 from backend.frontend.translate.datum import leaves_of
@@ -30,6 +30,8 @@ from backend.variables.storage import ValueStorage
 from backend.variables.variable import SourceVariable, variables_of
 
 MAX_MEMBERS = 32  # of one struct, or array of structs
+
+_NOT_SHOWN = "of a type that cannot be shown"
 
 
 class VariableTable:
@@ -104,7 +106,11 @@ class VariableTable:
         members = list(itertools.islice(members_of(self._metadata, type), MAX_MEMBERS))
         whole = partial(SourceVariable, name, visible.function, name_of(self._metadata, type))
         if binding is None or not members:
-            yield whole(note=NOT_SET if members else "of a type that cannot be shown")
+            yield whole(note=NOT_SET if members else _NOT_SHOWN)
+            return
+        if is_image_or_sampler(self._metadata, type):
+            argument = self._argument(binding)
+            yield whole(note=f"the argument {argument}" if argument else _NOT_SHOWN)
             return
         if is_pointer(self._metadata, type) and (argument := self._argument(binding)):
             yield whole(note=f"{POINTS_TO_START} {argument}")

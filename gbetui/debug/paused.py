@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.abi.interface import KernelInterface, PayloadField, PayloadKind
+from backend.abi.interface import (
+    IMAGE_FIELDS,
+    SAMPLER_FIELDS,
+    KernelInterface,
+    PayloadField,
+    PayloadKind,
+)
 from backend.base.errors import Error, Location
 from backend.isa.instruction import instructions_of, label_positions
 from backend.isa.opcodes import Form
@@ -38,6 +44,10 @@ if TYPE_CHECKING:
     from backend.variables.variable import SourceVariable
 
 _OF_PARAMETER = {
+    **{
+        kind: kind.name.lower().replace("_", " ") + " of {}"
+        for kind in (*IMAGE_FIELDS, *SAMPLER_FIELDS)
+    },
     PayloadKind.BINDLESS_SURFACE: "surface of {}",
     PayloadKind.VALUE: "{}",
     PayloadKind.BUFFER_ADDRESS: "address of {}",

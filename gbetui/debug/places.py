@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.abi.arguments import array_of
+from backend.abi.image_formats import VALUE_DTYPES
 from backend.abi.interface import Residence
 from backend.abi.signature import Member, Parameter, ParameterKind
 from backend.base.errors import Error
@@ -150,7 +151,10 @@ class Places:
                 data = data.reshape(shape) if shape and math.prod(shape) == data.size else data
             data.flags.writeable = False
             members = self._parameters[name].members if name in self._parameters else ()
-            memories[name] = MemoryView(name, area.kind, data, area.array.element_size, members)
+            image = area.array.image
+            values = VALUE_DTYPES[image.format.values] if image else None
+            size = area.array.element_size
+            memories[name] = MemoryView(name, area.kind, data, size, members, values)
         return memories
 
     def parse(self, place: str | Place) -> Typed:

@@ -122,6 +122,7 @@ class MemoryView:
     data: NDArray[Any] = field(repr=False)  # read-only and live; a buffer keeps its type and shape
     element_size: int = 0  # the bytes that the kernel's index counts in; 0 if unknown
     members: tuple[Member, ...] = ()  # of each element, if that is a struct
+    value_dtype: str | None = None  # of an image: what a kernel reads from it, such as "float32"
 
 
 @dataclass(frozen=True, slots=True)

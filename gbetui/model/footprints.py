@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from backend.isa.image_messages import coordinate_names, data_names
 from backend.isa.instruction import Instruction
 from backend.isa.messages import Layout, Message
 from backend.isa.opcodes import Form
@@ -30,7 +31,7 @@ class Element(NamedTuple):
     offset: int
     size: int
     lanes: tuple[int, ...] = ()
-    content: str = ""  # of a message: "header", "addresses" or "data"
+    content: str = ""  # of a message: "header", "addresses", "coordinates" or "data"
     label: str = ""  # says more, such as which component
 
 
@@ -96,14 +97,18 @@ def _message_elements(
     layout = message.kind.layout
     address_size = 8 if message.kind.is_a64 else 4
     offset = 0
+    if layout in (Layout.SAMPLER, Layout.TYPED):
+        yield from _texel_elements(instruction, message, target, is_reply)
+        return
     if not is_reply and layout is Layout.TRANSPOSED:
         yield Element(0, address_size, (0,), "addresses", "the block's address")
         offset = size
     elif not is_reply and (descriptors.has_header or layout not in _LAYOUTS_WITH_LANES):
         has_address = layout is Layout.BLOCK
-        yield Element(0, size, (), "header", "holds the address" if has_address else "")
+        label = "holds the corner and the size" if layout is Layout.MEDIA else ""
+        yield Element(0, size, (), "header", "holds the address" if has_address else label)
         offset = size
-    if layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED):
+    if layout in (Layout.BLOCK, Layout.SCRATCH, Layout.TRANSPOSED, Layout.MEDIA):
         for start in range(0, message.element_size, size):
             moved = range(start, min(start + size, message.element_size))
             yield Element(offset + start, size, (), "data", f"bytes {describe_span(moved)}")
@@ -115,6 +120,25 @@ def _message_elements(
         for lane in range(min(instruction.exec_size, message.lanes)):
             yield Element(offset + lane * pitch, pitch, (lane,), content, label)
         offset += max(message.lanes * pitch, size)  # each block starts a register
+
+
+def _texel_elements(
+    instruction: Instruction, message: Message, target: Target, is_reply: bool
+) -> Iterator[Element]:
+    offset = 0
+    blocks = []
+    if not is_reply:
+        if message.has_header:
+            yield Element(0, target.grf_bytes, (), "header")
+            offset = target.grf_bytes
+        names = coordinate_names(message, target.has_level_zero_messages)
+        blocks = [("coordinates", name, 4) for name in names]
+    if is_reply == message.kind.reads:
+        blocks += [("data", name, message.element_size) for name in data_names(message)]
+    for content, label, pitch in blocks:
+        for lane in range(min(instruction.exec_size, message.lanes)):
+            yield Element(offset + lane * pitch, pitch, (lane,), content, label)
+        offset += max(message.lanes * pitch, target.grf_bytes)
 
 
 def _data(message: Message, is_reply: bool) -> list[str]:

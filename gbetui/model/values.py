@@ -7,8 +7,9 @@ import numpy as np
 
 from backend.abi.elements import Dtype
 from backend.abi.triples import Array
+from backend.isa.image_messages import FILTERING_KINDS
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Layout
+from backend.isa.messages import Layout, Message
 from backend.isa.operands import Immediate
 from backend.isa.targets import Target
 from backend.sim.layout import GARBAGE
@@ -101,6 +102,9 @@ def block_access(instruction: Instruction, effect: Effect) -> str:
     """In words, if the message moves one run of bytes. Its lanes are then no work-items."""
     message = instruction.message
     accesses = effect.accesses
+    if message and message.kind.layout is Layout.MEDIA and accesses:
+        corners = f"from {accesses[0].text} to {accesses[-1].text}"
+        return f"{effect.direction} of {len(accesses)} bytes {corners}, once for the whole thread"
     if not (message and message.kind.layout in _BLOCKS and accesses):
         return ""
     size = max(each.offset + each.size for each in accesses) - accesses[0].offset
@@ -121,11 +125,14 @@ def payload_values(
     # A local or private array has a type, though the memory around it has none.
     names = (n for each in effect.accesses[:1] for n in (each.text.partition("[")[0], each.memory))
     memory = next((memories[name] for name in names if name and name in memories), None)
+    message = instruction.message
     elements = footprint(instruction, operand.name, given, target)
     for element in elements:
         size = element.size if element.lanes else _DWORD
         suffix = "ud" if size == _DWORD else "uq"
-        if element.content == "data" and memory and memory.data.itemsize == size:
+        if message and message.kind.layout in (Layout.SAMPLER, Layout.TYPED) and element.lanes:
+            suffix = _texel_suffix(message, element, memory)
+        elif element.content == "data" and memory and memory.data.itemsize == size:
             suffix = suffix_of(memory.data.dtype)
         before = read_as(operand.before, suffix)
         after = None if operand.after is None else read_as(operand.after, suffix)
@@ -135,3 +142,11 @@ def payload_values(
             yield PayloadValue(
                 offset, element, before[index], None if after is None else after[index]
             )
+
+
+def _texel_suffix(message: Message, element: Element, memory: MemoryView | None) -> str:
+    if element.content == "coordinates":
+        return "f" if message.kind in FILTERING_KINDS else "d"
+    if element.size < _DWORD:
+        return "hf"
+    return suffix_of(np.dtype(memory.value_dtype)) if memory and memory.value_dtype else "ud"

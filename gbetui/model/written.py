@@ -92,6 +92,8 @@ def _read_element(state: DebugState) -> Iterator[WrittenValue]:
 
 
 def _role(value: PayloadValue) -> str:
+    if value.element.content == "coordinates":
+        return "a coordinate"
     return "the data to write" if value.element.content == "data" else "part of the address"
 
 

@@ -102,7 +102,10 @@ def on_pocl(case):
     if cl.ImageFormat(*case.format.codes) not in formats:
         raise NotRunError("PoCL lacks the format")
     given = [for_pocl(np.int32(each) if isinstance(each, int) else each) for each in arguments]
-    kernel = _pocl_kernel(source_for(case.type), case.kernel)
+    source = source_for(case.type)
+    if case.kernel.startswith("constant"):  # PoCL crashes once LLVM has merged two samplers' reads
+        source = source.replace("(n == ", f"({arguments[1]} == ")
+    kernel = _pocl_kernel(source, case.kernel)
     if kernel is None:
         raise NotRunError("PoCL lacks the builtin")
     kernel(queue, (ITEMS,), None, *given)

@@ -79,6 +79,9 @@ def test_stepping_shows_texels_and_takes_a_write_back():
     )
     while not session.effect().accesses:
         session.step()
+    shown = {each.name: (each.type_name, each.note) for each in session.variables()}
+    assert shown["a"] == ("image2d_t", "the argument a")
+    assert shown["s"] == ("sampler_t", "the argument s")
     texts = [(each.channel, each.text) for each in session.effect().accesses]
     assert texts[:3] == [(0, "the border of a"), (1, "a(0, 0)"), (1, "a(0, 1)")]
     while not session.memories["b"].data.any():

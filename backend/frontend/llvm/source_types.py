@@ -21,6 +21,7 @@ _NUMPY_BITS = (8, 16, 32, 64)
 _DECLARE = re.compile(r"\s*#dbg_declare\(ptr (%[\w.]+), (!\d+),")
 _ATTACHED = re.compile(r"!dbg (!\d+)")
 _MAX_MEMBERS = 1024
+_HANDLE = re.compile(r"opencl_(image\w+(?=_(?:ro|wo|rw)_t)|sampler)(?:_..)?_t")
 _MAX_STRUCT_BYTES = 64 << 10
 
 
@@ -33,6 +34,8 @@ def name_of(metadata: Metadata, node: str) -> str:
     base = name_of(metadata, fields["baseType"])
     if fields["tag"] == _ARRAY:
         return base + "".join(f"[{count}]" for count in _counts(metadata, fields))
+    if handle := _HANDLE.fullmatch(base):
+        return f"{handle[1]}_t"
     if fields["tag"] in _ADDRESSES:
         return f"{base} {'*' if fields['tag'] == _POINTER else '&'}"
     return base
@@ -40,6 +43,12 @@ def name_of(metadata: Metadata, node: str) -> str:
 
 def is_pointer(metadata: Metadata, node: str) -> bool:
     return _underlying(metadata, node).get("tag") in _ADDRESSES
+
+
+def is_image_or_sampler(metadata: Metadata, node: str) -> bool:
+    """Debug information has them as pointers."""
+    pointee = _underlying(metadata, node).get("baseType", "")
+    return is_pointer(metadata, node) and bool(_HANDLE.fullmatch(name_of(metadata, pointee)))
 
 
 def size_of(metadata: Metadata, node: str) -> int:
