@@ -113,11 +113,6 @@ class ImageFormat(NamedTuple):
         return self.channels * self.dtype.itemsize
 
     @property
-    def absent_components(self) -> list[int]:
-        """Those of R, G, B and A that are constant."""
-        return [n for n, source in enumerate(CHANNEL_ORDERS[self.order].sources) if source < 0]
-
-    @property
     def codes(self) -> tuple[int, int]:
         """As in a `cl_image_format`."""
         return CHANNEL_ORDERS[self.order].code, CHANNEL_TYPES[self.type].code

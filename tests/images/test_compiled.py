@@ -148,3 +148,14 @@ def test_gen8_gets_all_four_components_of_a_depth():
     out = np.zeros(1, np.float32)
     gbetui.compile(source, target="gen8")["k"].run(1, None, np.eye(2, dtype=np.float32), out)
     assert out[0] == 1
+
+
+def test_a_blend_of_equal_texels_is_exact():
+    source = """kernel void k(image3d_t a, sampler_t s, global float *o) {
+        int i = get_global_id(0);
+        o[i] = read_imagef(a, s, (float4)(0.013f, 0.029f, 0.037f, 0) * i).x; }"""
+    out = np.zeros(64, np.float32)
+    gbetui.compile(source)["k"].run(
+        64, None, np.ones((3, 3, 3), "f4"), Sampler(filter="linear"), out
+    )
+    assert (out == 1).all()

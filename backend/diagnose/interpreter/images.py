@@ -73,15 +73,11 @@ class ImageMemory:
             axes.append([(layer, np.ones(layer.size, np.float32))])
         if not is_linear:
             return self._loaded([index for ((index, _),) in axes])
-        # In the simulator's order and with its roundings, so that the two agree in every bit.
-        total = np.zeros((coordinates[0].size, 4), np.float32)
-        for taps in product(*axes):
-            weight = np.prod([weight for _, weight in taps], axis=0, dtype=np.float32)
-            texel = self._loaded([index for index, _ in taps])
-            total = (texel.astype(np.longdouble) * weight[:, None] + total).astype(np.float32)
-        absent = image.format.absent_components
-        total[:, absent] = self._image.format.to_rgba(self._texels[:1])[:, absent]
-        return total
+        total = np.zeros((coordinates[0].size, 4))
+        for taps in product(*axes):  # in the simulator's order, so that the two agree in every bit
+            weight = np.prod([weight for _, weight in taps], axis=0)
+            total += self._loaded([index for index, _ in taps]) * weight[:, None]
+        return total.astype(np.float32)
 
     def _move_block(
         self, i: Instruction, corner: Sequence[Lanes], data: Sequence[Lanes], lanes: Lanes
@@ -131,7 +127,7 @@ def _taps(sampler: Sampler, is_linear: bool, s: Lanes, extent: int) -> list[tupl
     if is_linear:
         u = np.fmin(np.fmax(u, -1), size + 1) - np.float32(0.5)
         first = _whole(np.floor(u))
-        share = u - np.floor(u)
+        share = (u - np.floor(u)).astype(np.float64)
         taps = [(first, 1 - share), (first + 1, share)]
     if mode is AddressingMode.REPEAT:
         return [(index % extent, weight) for index, weight in taps]

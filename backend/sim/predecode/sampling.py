@@ -12,7 +12,7 @@ from backend.abi.signature import TexelValues
 from backend.sim.layout import FaultKind
 from backend.sim.predecode.micro_ops import MicroOp, Value, constant
 from backend.sim.predecode.texels import Texels, number
-from backend.sim.routines import F32, FLAG, I32
+from backend.sim.routines import F32, F64, FLAG, I32, I64
 
 _WITH_BORDER = (AddressingMode.CLAMP, AddressingMode.NONE)  # the driver gives both one mode
 
@@ -46,16 +46,20 @@ class Sampling:
             axes.append([_Tap(self._texels.clamped(dimensions, layer))])
         if not self._is_linear:
             return self._read([tap for (tap,) in axes], components)
-        sums = [lanes.apply("move", constant(I32, 0)).viewed_as(F32) for _ in components]
+        # In doubles, so that a blend of equal texels gives exactly their value.
+        sums = [lanes.apply("move", constant(I64, 0)).viewed_as(F64) for _ in components]
         for taps in product(*axes):
             with lanes.ops.passing_temporaries():
                 weight, *others = (tap.weight for tap in taps if tap.weight)
                 for other in others:
                     weight = lanes.apply("fmul", weight, other)
                 for total, value in zip(sums, self._read(taps, components), strict=True):
-                    lanes.apply_into(total, "fma", value.viewed_as(F32), weight, total)
-        wanted = zip(sums, components, strict=True)
-        return [self._texels.constant_for(each) or total.viewed_as(I32) for total, each in wanted]
+                    term = lanes.apply("fmul", self._widened(value), weight)
+                    lanes.apply_into(total, "fadd", total, term)
+        return [lanes.apply("resize_float", total, to=F32).viewed_as(I32) for total in sums]
+
+    def _widened(self, value: Value) -> Value:
+        return self._lanes.apply("resize_float", value.viewed_as(F32), to=F64)
 
     def _note_outside(self, places: Sequence[Value]) -> None:
         enabled = self._enabled
@@ -99,10 +103,11 @@ class Sampling:
         place = lanes.apply("fmin", place, number(self._image.extents[axis] + 1))
         place = lanes.apply("fadd", place, number(-0.5))
         start = lanes.apply("floor", place)
-        share = lanes.apply("fma", start, number(-1), place)
+        share = self._widened(lanes.apply("fma", start, number(-1), place))
+        rest = lanes.apply("fma", share, number(-1, F64), number(1, F64))
         first = lanes.apply("to_signed", start, to=I32)
         return [
-            _Tap(self._addressed(axis, first), lanes.apply("fma", share, number(-1), number(1))),
+            _Tap(self._addressed(axis, first), rest),
             _Tap(self._addressed(axis, lanes.with_constant("add", first, 1)), share),
         ]
 

@@ -116,9 +116,9 @@ class Texels:
         sources = self._order.sources
         needed = {sources[each] for each in components} - {ZERO, ONE}
         channels = {channel: self._decoded(dwords, channel) for channel in sorted(needed)}
-        return [self.constant_for(each) or channels[sources[each]] for each in components]
+        return [self._constant_for(each) or channels[sources[each]] for each in components]
 
-    def constant_for(self, component: int) -> Value | None:
+    def _constant_for(self, component: int) -> Value | None:
         """Its value, if the format has no channel for it."""
         one = number(1).place if self.image.format.values is TexelValues.FLOAT else 1
         values = {ZERO: constant(I32, 0), ONE: constant(I32, one)}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, repeat, zip_longest
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from backend.isa.operands import VirtualFlag
 from backend.variables.notes import NOT_SET
 from gbetui.base.text import describe_numbers, describe_span
-from gbetui.debug.records import VariableView, WorkItem
+from gbetui.debug.records import Effect, VariableView, WorkItem
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, spelled
 from gbetui.model.flags import is_flag_unset
 from gbetui.model.keys import keys_for
@@ -114,6 +115,8 @@ def _access_rows(state: DebugState) -> list[LaneRow]:
     lanes = len(state.thread.work_items)
     if not (effect and effect.accesses and instruction) or block_access(instruction, effect):
         return []
+    if instruction.message and instruction.message.kind.is_for_image:
+        return _texel_rows(effect, lanes)
     places = [_ABSENT] * lanes
     addresses = [_ABSENT] * lanes
     for access in effect.accesses:
@@ -126,6 +129,23 @@ def _access_rows(state: DebugState) -> list[LaneRow]:
     return [
         LaneRow(Span(effect.direction, "string bold"), places),
         LaneRow(Span("address", "muted"), addresses),
+    ]
+
+
+def _texel_rows(effect: Effect, lanes: int) -> list[LaneRow]:
+    """A row for each texel that a lane blends. The message has coordinates, and no addresses."""
+    cells: list[list[Span]] = [[] for _ in range(lanes)]
+    for access in effect.accesses:
+        action = f"select_memory({access.memory!r}, {access.offset}, {access.size}, '')"
+        missed = Span(access.text, "muted" if effect.direction == "read" else "fault")
+        if access.channel < lanes:
+            cells[access.channel].append(
+                Span(access.text, "string", action) if access.is_inside else missed
+            )
+    labels = chain([effect.direction], repeat("and"))
+    rows = zip_longest(*cells, fillvalue=_ABSENT)
+    return [
+        LaneRow(Span(label, "string bold"), row) for label, row in zip(labels, rows, strict=False)
     ]
 
 
