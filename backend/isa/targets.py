@@ -43,7 +43,6 @@ class Target:
     has_low_mach: bool  # without {AccWrEn}, `mach` gives the low half
     jumps_from_itself: bool  # a `jmpi` by a register counts from it, not from the next instruction
     goto_takes_passing: bool  # a forward `goto` sends the lanes that pass, not those that fail
-    takes_scalar_jumps: bool  # Intel's compiler keeps `jmpi` from Xe-LP's fused threads
     movi_source_count: int
     else_has_uip: bool
     # Those that a send names, as in `send.dc1`. With any, every send has two payloads.
@@ -199,6 +198,11 @@ class Target:
         return Type.DF in self.types
 
     @property
+    def takes_scalar_jumps(self) -> bool:
+        """Fused threads may disagree at a `jmpi`, so Mesa and Intel's compiler give them none."""
+        return not self.has_fused_eus
+
+    @property
     def has_scoreboard(self) -> bool:
         return self.token_count > 0
 
@@ -317,7 +321,6 @@ GEN9 = Target(
     has_low_mach=False,
     jumps_from_itself=False,
     goto_takes_passing=False,
-    takes_scalar_jumps=True,
     movi_source_count=1,
     else_has_uip=True,
     shared_functions=(),
@@ -499,7 +502,6 @@ XE_LP = replace(
     encoding="gen12",
     message_family=partial(DataPort, names_unit=True),
     jumps_from_itself=True,
-    takes_scalar_jumps=False,
     has_plain_accumulators=True,
     opcodes=GEN11.opcodes - _opcodes("smov madm sends sendsc wait") | _opcodes("sync dp4a"),
     math_functions=GEN11.math_functions - MACRO_FUNCTIONS - {MathFunction.FDIV, MathFunction.POW},
@@ -538,7 +540,6 @@ XE_HPG = replace(
     math_functions=XE_LP.math_functions - _INTEGER_DIVISIONS | MACRO_FUNCTIONS,
     shared_functions=_units("null ugml smpl gtwy dc2 rc urb btd rta dcro dc0 pixi dc1 tgm slm ugm"),
     has_src1_length=True,
-    takes_scalar_jumps=True,
     packs_by_rows=True,
     aligns_ternary_dst=False,
     message_family=lsc.with_data_ports,

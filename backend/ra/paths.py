@@ -61,3 +61,16 @@ def _ways_on(instructions: Sequence[Instruction], position: int, targets: list[i
     inside = (each for each in targets if each < len(instructions))
     past_loops = [each + 1 for each in inside if instructions[each].opcode is Opcode.WHILE]
     return [position + 1, *targets, *past_loops]
+
+
+def append_before(
+    code: list[Instruction | Label], added: Sequence[Instruction], instruction: Instruction
+) -> None:
+    """Appends what must run just before an instruction that is about to be appended.
+
+    A `while` keeps its labels, since a `break` must name it. No lane jumps to those.
+    """
+    place = len(code)
+    while instruction.opcode is Opcode.WHILE and place and isinstance(code[place - 1], Label):
+        place -= 1
+    code[place:place] = added

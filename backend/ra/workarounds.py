@@ -23,6 +23,7 @@ from backend.isa.operands import (
 from backend.isa.regions import base_address, extent, lane_offsets
 from backend.isa.targets import Target
 from backend.isa.types import Type
+from backend.ra.paths import append_before
 
 _PARTING = frozenset({Opcode.IF, Opcode.GOTO, Opcode.BREAK, Opcode.WHILE})
 _MULTIPLY_GROUPS = {
@@ -247,6 +248,6 @@ def _inserting(
     code: list[Instruction | Label] = []
     for item in executable.code:
         if isinstance(item, Instruction) and (added := before(item)):
-            code.append(added)
+            append_before(code, [added], item)
         code.append(item)
     return replace(executable, code=tuple(code))

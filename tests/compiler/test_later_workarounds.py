@@ -8,7 +8,7 @@ import pytest
 from backend.abi.launch import make_launch
 from backend.ir.passes.uniforms import find_uniforms
 from backend.isa.executable import Executable
-from backend.isa.instruction import instructions_of
+from backend.isa.instruction import instructions_of, label_positions
 from backend.isa.opcodes import Opcode
 from backend.isa.parser import parse_assembly
 from backend.isa.printer import format_instruction
@@ -99,7 +99,7 @@ def test_the_mode_catches_a_message_without_its_guard(target, name):
 @pytest.mark.parametrize("name", ["merge", "loop"])
 def test_the_mode_catches_a_uniform_value_that_a_dragged_thread_changes(name):
     def ignoring_fusion(function):
-        jumping = replace(function, target=replace(XE_LP, takes_scalar_jumps=True))
+        jumping = replace(function, target=replace(XE_LP, has_fused_eus=False))
         return replace(find_uniforms(jumping), target=XE_LP)
 
     options = CompileOptions(XE_LP, substitutes=Substitutes({"find_uniforms": ignoring_fusion}))
@@ -144,6 +144,19 @@ def test_only_a_branch_that_may_part_lanes_gets_a_csel():
     assert opcodes[opcodes.index(Opcode.IF) - 1] is Opcode.CSEL
     assert "flush_operand_cache" not in rules_of(checked_kernel(UNIFORM_LOOP, target="xe-lp"))
     assert "flush_operand_cache" not in rules_of(checked_kernel(UNIFORM_STORE, target="xe-hpg"))
+
+
+def test_a_break_still_names_its_while():
+    source = """kernel void k(global int *out, int n) {
+        int i = get_global_id(0), x = i;
+        do { if (x % 7 == 3) break; x += out[x & 63] + 1; } while (x < i + n);
+        out[i] = x;
+    }"""
+    executable = code_of(source, target="xe-lp")
+    code = instructions_of(executable.code)
+    (leaving,) = (each for each in code if each.opcode is Opcode.BREAK)
+    closing = label_positions(executable.code)[leaving.uip]
+    assert [each.opcode for each in code[closing - 1 : closing + 1]] == [Opcode.CSEL, Opcode.WHILE]
 
 
 def test_the_accumulator_is_cleared_if_it_was_used():

@@ -28,7 +28,7 @@ from backend.isa.types import Type
 from backend.ra.annotate.causes import Cause, Dependence
 from backend.ra.annotate.pending import EVERY_LANE, Board, Need
 from backend.ra.annotate.resources import ADDRESSES, CONTROL, Effects, effects_of
-from backend.ra.paths import ThreadBlock, thread_blocks
+from backend.ra.paths import ThreadBlock, append_before, thread_blocks
 
 _FARTHEST_CARRIER = 4  # a wait that comes much earlier would hide less of a message's latency
 _SET_FUNCTIONS = {TokenUse.RESULT: SyncFunction.ALLWR, TokenUse.SOURCES: SyncFunction.ALLRD}
@@ -71,7 +71,7 @@ def add_waits(executable: Executable) -> Annotated:
             plan = next(plans)
             for sync in plan.syncs:
                 instruction = _sync_before(item, sync)
-                code.append(instruction)
+                append_before(code, [instruction], item)
                 causes[instruction.origin] = sync.causes
             if plan.causes:
                 causes[item.origin] = plan.causes
@@ -212,7 +212,9 @@ class _Waits:
             is_placed = self._carry(instruction, plan, wait, causes)
             if not (is_placed or self._carry_earlier(block, position, plan.lanes, wait, causes)):
                 left_over[token] = causes
-            lanes = EVERY_LANE if token in left_over else plan.lanes
+            lanes = plan.lanes
+            if token in left_over:  # a jump to a `while` passes over its syncs
+                lanes = 0 if instruction.opcode is Opcode.WHILE else EVERY_LANE
             board.wait_for_token(token, wait.token_use is TokenUse.RESULT, lanes)
         plan.syncs = _with_tokens(syncs, left_over) if left_over else syncs
 

@@ -7,9 +7,13 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import RegisterFile, ternary_region
 from backend.isa.regions import HORIZONTAL_STRIDES, TERNARY_DST_BYTES
 from backend.isa.rules.analysis import DWORDS, QWORDS, InstructionInfo
-from backend.isa.rules.families.operand_types import dword_like, type_faults
+from backend.isa.rules.families.operand_types import dword_like, modified_factors, type_faults
 from backend.isa.rules.repairs import stand_ins
-from backend.isa.rules.repairs.conversions import convert, reinterpret_as_integers
+from backend.isa.rules.repairs.conversions import (
+    convert,
+    modify_beforehand,
+    reinterpret_as_integers,
+)
 from backend.isa.rules.repairs.copies import copy_source, write_through_temporary
 from backend.isa.rules.repairs.expansions import compare_then_select, multiply_then_add
 from backend.isa.rules.repairs.in_place import (
@@ -21,6 +25,7 @@ from backend.isa.rules.repairs.in_place import (
 )
 from backend.isa.rules.rule import (
     FROM_GEN11,
+    FROM_XE,
     Fault,
     Faults,
     RuleFamily,
@@ -180,6 +185,18 @@ def mad_types(info: InstructionInfo) -> Faults:
     elif types["src2"] in DWORDS:
         need = "mad multiplies by at most 16 bits there; a dword goes in src1"
         yield Fault(f"{typed(info, 'src2')}, but {need}", "src2")
+
+
+@OPCODE_TYPES.rule(
+    "mad-word-modifier",
+    "In a `mad` on dwords with a narrower factor, neither factor takes a modifier.",
+    modify_beforehand,
+    multiply_then_add,
+    targets=FROM_XE,
+)
+def mad_word_modifier(info: InstructionInfo) -> Faults:
+    if info.opcode is Opcode.MAD:
+        yield from modified_factors(info, ("src1", "src2"))
 
 
 @OPCODE_TYPES.rule(

@@ -1,6 +1,6 @@
 """Which types an opcode takes, and which may meet in one instruction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from backend.isa.opcodes import LOGIC_OPCODES, Form, Opcode
 from backend.isa.operands import RegisterFile
@@ -8,6 +8,7 @@ from backend.isa.rules.analysis import DWORDS, QWORDS, InstructionInfo
 from backend.isa.rules.repairs.conversions import (
     compare_afterwards,
     convert,
+    modify_beforehand,
     reinterpret_as_integers,
     widen_modified,
 )
@@ -293,20 +294,26 @@ def mul_dword_dword(info: InstructionInfo) -> Faults:
 
 @MULTIPLICATION.rule(
     "mul-word-modifier",
-    "In a dword times a narrower integer, the narrower takes no modifier.",
+    "In a dword times a narrower integer, neither factor takes a modifier.",
+    modify_beforehand,
     move_negation,
     widen_modified,
     targets=FROM_XE,
 )
 def mul_word_modifier(info: InstructionInfo) -> Faults:
-    if DWORDS.isdisjoint(info.source_types.values()):
+    return modified_factors(info, ("src0", "src1"))
+
+
+def modified_factors(info: InstructionInfo, names: Sequence[str]) -> Faults:
+    """Wa_1604601757."""
+    types = [info.types[name] for name in names if name in info.types]
+    has_dword = info.dst and not info.dst.type.is_float and info.execution_size == 4
+    if not (has_dword and any(type.size < 4 and not type.is_float for type in types)):
         return
     for source in info.sources:
-        if source.operand.is_modified and source.type.size < 4 and not source.type.is_float:
-            message = (
-                f"{typed(info, source.name)} and has a modifier, which beside a dword it cannot"
-            )
-            yield Fault(message, source.name)
+        if source.name in names and source.operand.is_modified:
+            need = "a product of a dword and a narrower integer takes none"
+            yield Fault(f"{source.name} has a modifier, but {need}", source.name)
 
 
 @MULTIPLICATION.rule(
