@@ -27,7 +27,7 @@ from gbetui.model.listings import (
     TextListing,
     source_line,
 )
-from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes
+from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes, with_request
 from gbetui.model.reasons import Reasons
 from gbetui.model.rows import LiveRange
 from gbetui.model.value_names import ValueNames
@@ -98,6 +98,8 @@ class Explorer:
         placements: Sequence[Placement] = unit.build.placements
         if not self.is_compiled and unit.build.allocated:
             placements = apparent_placements(unit.build.allocated)
+        elif unit.build.allocated and self.target.loads_own_payload:
+            placements = with_request(placements, unit.build.allocated)
         return Occupancy(placements, len(unit.instructions), self.target)
 
     def _listings(self) -> Iterator[tuple[Stage, Listing]]:

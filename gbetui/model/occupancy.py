@@ -16,6 +16,7 @@ from backend.isa.targets import Target
 from backend.ra.placement import Placement
 from gbetui.document.registers import accesses, registers_of
 
+REQUEST = "payload address"  # the name of a value that has no virtual register
 _BUCKET = 32  # instructions; a look-up reads one bucket, however long the code is
 
 
@@ -60,6 +61,20 @@ class Occupancy:
             if there:
                 values[name] = there[-1 if name == "dst" else 0]
         return values
+
+
+def with_request(placements: Sequence[Placement], executable: Executable) -> list[Placement]:
+    """While a thread loads its payload, the register kept for its last message holds addresses."""
+    from backend.select.prologue import first_with_payload  # Gen code opens without the compiler
+
+    start = first_with_payload(instructions_of(executable.code))
+    split = []
+    for each in placements:
+        if each.first < start and not each.is_payload:
+            split.append(Placement(REQUEST, each.address, each.size, each.first, start - 1))
+            each = replace(each, first=start)
+        split.append(each)
+    return split
 
 
 def apparent_placements(executable: Executable) -> list[Placement]:

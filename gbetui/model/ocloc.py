@@ -25,6 +25,7 @@ from gbetui.document.settings import Settings
 from gbetui.model.line_tables import LineTable, line_tables
 from gbetui.run.device.programs import driver_name, driver_source
 
+INPUT_KINDS = (FileKind.OPENCL, FileKind.SPIRV)
 TIME_LIMIT_SECONDS = 60
 _POLL_SECONDS = 0.02
 _MAX_LOG_LINES = 30
@@ -43,11 +44,11 @@ def is_installed() -> bool:
 
 def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     """The same text with the same options, and at the same width if that was given."""
-    if ours.kind is not FileKind.OPENCL:
-        raise Error(f"ocloc compiles OpenCL C, and this file is {ours.kind.description}")
+    if ours.kind not in INPUT_KINDS:
+        raise Error(f"ocloc compiles OpenCL C and SPIR-V, and this file is {ours.kind.description}")
     with (
         temporary_folder() as folder,
-        with_folders_as_options(driver_source(ours)) as source,
+        with_folders_as_options(_source_of(ours)) as source,
     ):
         assert isinstance(source, SourceProgram)
         _run(source, ours, Path(folder), control)
@@ -62,13 +63,21 @@ def compile_with_ocloc(ours: Document, control: RunControl) -> Document:
     return replace(ours, units=units, warnings="", error=None)
 
 
+def _source_of(ours: Document) -> SourceProgram:
+    """SPIR-V has only options, and no text."""
+    if ours.kind is FileKind.SPIRV:
+        return SourceProgram("", ours.settings.options)
+    return driver_source(ours)
+
+
 def _run(source: SourceProgram, ours: Document, folder: Path, control: RunControl) -> None:
     """An older ocloc gives DWARF only beside patch tokens. A newer one always writes a zebin."""
-    (folder / "input.cl").write_bytes(encode_text(source.text))
+    is_spirv = ours.kind is FileKind.SPIRV
+    (folder / "input.cl").write_bytes(ours.data if is_spirv else encode_text(source.text))
     device = ours.target.ocloc_device
     simd = ours.settings.simd
     command = ["ocloc", "compile", "-device", device, "-file", "input.cl", "-output", _OUTPUT]
-    command += ["-output_no_suffix", "--format", "patchtokens"]
+    command += ["-output_no_suffix", "--format", "patchtokens", *["-spirv_input"] * is_spirv]
     command += ["-options", " ".join(["-g", *source.options])]
     environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
     deadline = time.monotonic() + TIME_LIMIT_SECONDS

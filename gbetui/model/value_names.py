@@ -116,11 +116,12 @@ class ValueNames:
         return self._name(register, touched) or own
 
     def of(self, value: Placement) -> str:
-        return value.name if value.is_payload else self.describe(value.name)
+        is_plain = value.is_payload or value.register is None
+        return value.name if is_plain else self.describe(value.name)
 
     def short_forms(self, value: Placement) -> list[str]:
         """The longest first."""
-        if value.is_payload:
+        if value.is_payload or value.register is None:
             return [value.name]
         if value.name in self._constants:
             return [self._constants[value.name]]
@@ -143,7 +144,9 @@ class ValueNames:
         """How much each variable takes, the largest first. The rest count for their lines."""
         sizes: Counter[str] = Counter()
         for value in values:
-            sizes[_PAYLOAD if value.is_payload else self._owner(value.name)] += value.size
+            sizes[
+                _PAYLOAD if value.is_payload or not value.register else self._owner(value.name)
+            ] += value.size
         return sizes.most_common()
 
     def _owner(self, register: str) -> str:

@@ -1,6 +1,7 @@
 """Changing the target in place, following the device's, and comparing two."""
 
 import os
+import subprocess
 from pathlib import Path
 
 from backend.isa.targets import GEN11
@@ -9,13 +10,14 @@ from gbetui.app.screens.compare_offers import for_target
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings, Stage
 from gbetui.model.builds import BuildSpec
+from gbetui.model.comparison import compare
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.model.ocloc import compile_with_ocloc
 from tests.app.driving import SMALL, drives_app, opened
 from tests.app.side_screens import comparison
 from tests.device.capture import read_capture
 from tests.device.drivers import pose_as
-from tests.inputs import SCALE, sample, saved
+from tests.inputs import SCALE, crowded, sample, saved
 from tests.tools import require_newer_tool, require_tool
 
 
@@ -112,3 +114,26 @@ def test_a_newer_oclocs_zebin_gives_each_kernel_its_own_lines(monkeypatch):
     folder = Path(require_newer_tool("ocloc")).parent
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     assert_own_lines(lines_by_ocloc("xe-lpg"))
+
+
+def test_ocloc_takes_spirv_too(tmp_path):
+    command = [require_tool("ocloc"), "compile", "-q", "-device", "skl", "-spv_only"]
+    command += ["-file", sample("saxpy.cl"), "-output", "k", "-output_no_suffix"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    ours = open_file(str(tmp_path / "k.spv"), Settings(target="xe-lp", simd=8))
+    (unit,) = compile_with_ocloc(ours, RunControl()).units.values()
+    assert (unit.target.name, unit.build.simd) == ("xe-lp", 8) and unit.stored_code
+
+
+def test_spills_are_counted_where_they_are_block_stores(tmp_path):
+    own = BuildSpec(str(saved(tmp_path, "k.cl", crowded(70))), Settings(simd=32))
+    for measures in compare(for_target(own, "xe2"), None, RunControl()).comparison.measures:
+        assert measures["bytes spilled"] == measures["bytes reserved"] > 0
+
+
+@drives_app
+async def test_the_prologues_register_is_not_named_after_the_last_message():
+    async with opened(sample("saxpy.cl"), settings=Settings(target="xe2")) as user:
+        await user.press("5")
+        await user.find("0xFFFFFFC0")
+        assert user.words("payload address") and not user.words("%end")

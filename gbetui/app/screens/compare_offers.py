@@ -67,7 +67,7 @@ def offers(start: Start) -> Iterator[Offer]:
         yield Offer("saved", "Before the last save", about, (own._replace(frozen=earlier), own))
     about = "A stays as the file is now, and B follows each save. e opens $EDITOR."
     yield Offer("edit", "Before and after an edit", about, (own._replace(frozen=document), own))
-    if kind is FileKind.OPENCL:
+    if kind in ocloc.INPUT_KINDS:
         lack = "" if ocloc.is_installed() else "Not installed. "
         ours = varied(fault=None)
         alike = varied(fault=None, simd=simd)
