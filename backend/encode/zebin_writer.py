@@ -16,16 +16,14 @@ from backend.abi.interface import (
 from backend.abi.signature import Parameter, ParameterKind
 from backend.base.errors import Error
 from backend.encode.containers import elf, ze_images, zebin
-from backend.encode.containers.devices import core_of, exact_numbers
+from backend.encode.containers.devices import core_of
 from backend.encode.containers.elf import Section
 from backend.encode.containers.kernel import cleared
 from backend.encode.containers.zebin import format_signatures
 from backend.encode.encoder import PlacedRelocation, encode
 from backend.isa.consistency import interface_problems, pointer_problems
 from backend.isa.executable import Executable
-from backend.isa.instruction import instructions_of
 from backend.isa.targets import Target
-from backend.isa.types import Type
 
 _DATA_ALIGNMENT = 128  # that of the widest type, double16
 _BINDLESS = (PayloadKind.BINDLESS_SURFACE, PayloadKind.BINDLESS_SAMPLER, *SEGMENT_SURFACES)
@@ -89,29 +87,13 @@ def write_zebin(executables: Sequence[Executable]) -> bytes:
     writer = elf.Writer(zebin.ELF_TYPE, zebin.ELF_MACHINE)
     _add_relocated(writer, contents)
     writer.add(Section(zebin.INFO, zebin.INFO_TYPE, _format_ze_info(interfaces, target).encode()))
-    writer.add(Section(zebin.DEVICE_NOTES, elf.NOTES, _device_notes(executables, target)))
+    note = elf.pack_note(zebin.NOTE_OWNER, zebin.CORE_NOTE, core_of(target).to_bytes(4, "little"))
+    writer.add(Section(zebin.DEVICE_NOTES, elf.NOTES, note))
     signatures = format_signatures(interfaces, target.name)
     writer.add(Section(zebin.SIGNATURES, zebin.MISC_TYPE, signatures.encode()))
     if not any(interface.has_uniform_groups for interface in interfaces):
         writer.add(Section(zebin.BUILD_OPTIONS, zebin.MISC_TYPE, b"-cl-std=CL2.0"))
     return writer.finish()
-
-
-def _device_notes(executables: Sequence[Executable], target: Target) -> bytes:
-    """Xe-HPG takes whatever has Xe-LPG's core number, so code with doubles says more."""
-    numbers = {zebin.CORE_NOTE: core_of(target)}
-    exact = exact_numbers(target)
-    if exact and any(map(_has_doubles, executables)):
-        numbers[zebin.PRODUCT_NOTE], numbers[zebin.IP_VERSION_NOTE] = exact
-    return b"".join(
-        elf.pack_note(zebin.NOTE_OWNER, type, number.to_bytes(4, "little"))
-        for type, number in numbers.items()
-    )
-
-
-def _has_doubles(executable: Executable) -> bool:
-    operands = (each for i in instructions_of(executable.code) for _, each in i.operands())
-    return any(operand.type is Type.DF for operand in operands)
 
 
 def _checked_interface(executable: Executable) -> KernelInterface:

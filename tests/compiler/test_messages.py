@@ -7,7 +7,6 @@ import pytest
 
 from backend.base.errors import Error, InternalError
 from backend.encode.binaries import read_binary
-from backend.encode.containers import elf, zebin
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.instruction import Instruction
 from backend.isa.messages import LOCAL_MEMORY_INDEX, Kind
@@ -204,15 +203,6 @@ def test_a_zebin_reopens_as_its_target(target):
     (kernel,) = read_binary(write_zebin([executable]), "k.bin")
     assert kernel.target is target
     assert kernel.executable.interface == executable.interface
-
-
-def test_only_code_with_doubles_names_meteor_lake():
-    def notes(body):
-        file = elf.read_elf(write_zebin([built(XE_LPG, body)]), None)
-        return {type for _, type, _ in file.notes(file.find(zebin.DEVICE_NOTES))}
-
-    assert notes("x[0] *= n;") == {zebin.CORE_NOTE}
-    assert zebin.PRODUCT_NOTE in notes("x[0] = x[1] * 0.1 + n;")
 
 
 def test_a_zebin_from_before_the_target_was_named_still_opens():

@@ -95,24 +95,14 @@ _IP_VERSIONS = {  # by the major and the minor number
 }
 _MAJOR_SHIFT = 22
 _MINOR_SHIFT = 14
-_RELEASED_REVISION = 4  # of Meteor Lake U, whose code the driver also takes for its successors
 
 
 def core_of(target: Target) -> int:
-    """The number to write into a binary."""
+    """The number to write into a binary. A more exact one would shut out some devices."""
     for number, part in _CORES.items():
         if target in (part.target, part.other_target) and target.can_compile:
             return number
     raise Error(f"cannot build for {target.name}: gbetui only opens, checks and simulates its code")
-
-
-def exact_numbers(target: Target) -> tuple[int, int] | None:
-    """A product and an IP version, if the target shares its core's number with a lesser one."""
-    if not any(part.other_target is target for part in _CORES.values()):
-        return None
-    product = next(number for number, part in _PRODUCTS.items() if part.target is target)
-    major, minor = next(key for key, part in _IP_VERSIONS.items() if part.target is target)
-    return product, major << _MAJOR_SHIFT | minor << _MINOR_SHIFT | _RELEASED_REVISION
 
 
 def is_built_by_ocloc(target: Target) -> bool:
