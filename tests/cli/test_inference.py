@@ -201,3 +201,10 @@ def test_a_finding_on_given_values_names_no_guess(gbetui, tmp_path):
     ended = gbetui("run", path, "--global", "64", "--arg", "y=zeros:64")
     assert ended.status == 1
     assert "rests on" not in ended.out
+
+
+def test_a_struct_that_only_offsets_addresses_is_zero(gbetui, tmp_path):
+    source = """typedef struct { ulong v[1]; } id;
+    kernel void k(global float *p, id offset) { p[offset.v[0] + get_global_id(0)] *= 2; }"""
+    ended = gbetui("run", saved(tmp_path, "k.cl", source), "--json")
+    assert (ended.status, ended.json["launch"]["arguments"]["offset"]) == (0, "zeros:1")

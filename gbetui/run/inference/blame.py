@@ -26,6 +26,8 @@ def buffers_of(access: SymbolicAccess | None, interface: KernelInterface) -> lis
     """The parameters whose memory it may reach."""
     if access and access.buffer is not None:
         return [interface.parameters[access.buffer]]
+    if access and access.message.kind.is_for_image:
+        return [each for each in interface.parameters if each.image]
     if access and access.is_local:
         return [each for each in interface.parameters if each.kind is ParameterKind.LOCAL]
     return [each for each in interface.parameters if each.is_buffer]

@@ -125,13 +125,20 @@ class Inference:
         if is_unknown and parameter.size in FLOAT_NAMES and self.usage.is_float(index):
             return f"{FLOAT_NAMES[parameter.size]}:{names.usual_float(parameter.name)!r}"
         if parameter.dtype is None and (parameter.type_name or parameter.size > 8):
-            return f"{MEMBERS}ones:1" if _is_mixed(parameter) else "ones:1"  # a struct
+            return self._struct(index, parameter)
         if holds_floats(parameter):
             return ",".join([repr(names.usual_float(parameter.name))] * parameter.components)
         value = self._scalar(index, size, group)
         if parameter.dtype:
             value = min(value, np.iinfo(parameter.dtype).max)
         return ",".join([str(value)] * parameter.components)
+
+    def _struct(self, index: int, parameter: Parameter) -> str:
+        """Ones, unless it is only added to addresses, as the offset of SYCL's accessors is."""
+        terms = self.usage.terms_with(index)
+        if index in self._offsets_and_strides and not any(term.varies for _, term in terms):
+            return "zeros:1"
+        return f"{MEMBERS}ones:1" if _is_mixed(parameter) else "ones:1"
 
     def _scalar(self, index: int, size: Sizes, group: Sizes) -> int:
         """An offset or a stride follows from the addresses, and other integers from the name."""
