@@ -53,9 +53,11 @@ def _difference(captured, unit, simulation):
     for index, data in buffers.items():
         if data.tobytes() != expected[index].tobytes():
             return f"{names[index]} differs"
-    if (outcome.instructions, outcome.output) != (simulation.instructions, simulation.output):
-        return "other instructions ran, or printf differs"
-    return None
+    # This driver ignores the walk order that a kernel asks for, and so may take the other entry.
+    is_reordered = captured.makes_ids and captured.walk_order != (0, 1, 2)
+    if outcome.instructions != simulation.instructions and not is_reordered:
+        return "other instructions ran"
+    return None if outcome.output == simulation.output else "printf differs"
 
 
 @click.command()
