@@ -159,3 +159,27 @@ def test_a_blend_of_equal_texels_is_exact():
         64, None, np.ones((3, 3, 3), "f4"), Sampler(filter="linear"), out
     )
     assert (out == 1).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "write_imagef(b, i, 1.0f);",
+        "write_imagef(b, i % 8, read_imagef(a, i));",
+        "write_imagef(b, i % 8, read_imagef(a, CLK_ADDRESS_NONE | CLK_FILTER_LINEAR, i + 0.5f));",
+    ],
+)
+def test_bisect_blames_no_pass_for_a_texel_outside(body):
+    source = (
+        f"kernel void k(image1d_t a, write_only image1d_t b) {{ int i = get_global_id(0); {body} }}"
+    )
+    verdict = bisected(source, (16, 16), np.ones(8, "f4"), np.zeros(8, "f4"))
+    assert verdict.kind == "undefined"
+    assert "(8), which is out of bounds" in verdict.details[0]
+
+
+def test_bisect_interprets_media_blocks():
+    a = np.random.default_rng(3).integers(0, 1 << 32, (6, 20), np.uint32)
+    for shape, dtype in [((16, "_us", 4), np.uint16), ((8, "_ul", 2), np.uint64)]:
+        arguments = a, np.zeros_like(a), 56, 3, np.zeros(64, dtype)
+        assert bisected(block_kernel("k", *shape), (shape[0],) * 2, *arguments).kind == "same"

@@ -10,6 +10,7 @@ from backend.abi.images import Image
 from backend.abi.samplers import AddressingMode, FilterMode, Sampler
 from backend.abi.signature import TexelValues
 from backend.diagnose.interpreter.lanes import Lanes, Mask, bits_dtype
+from backend.diagnose.interpreter.memory import BadAccess
 from backend.ir.instruction import Instruction
 from backend.ir.opcodes import Opcode
 
@@ -20,7 +21,8 @@ Visitor = Callable[[Mask, Lanes, int], None]
 class ImageMemory:
     """Arrays have an element for each lane that takes part, and those act in that order."""
 
-    def __init__(self, image: Image, visit: Visitor) -> None:
+    def __init__(self, name: str, image: Image, visit: Visitor) -> None:
+        self._name = name
         self._image = image
         self._visit = visit
         self._texels = image.texels.reshape(-1, image.format.channels)
@@ -35,16 +37,26 @@ class ImageMemory:
         indexes = [each.view(np.int32).astype(np.int64) for each in sources[:count]]
         if i.opcode in (Opcode.MEDIA_LOAD, Opcode.MEDIA_STORE):
             return self._move_block(i, indexes, sources[count:], lanes)
+        if sampler is None:
+            self._require_inside(indexes, "writes" if i.has_effect else "reads")
         if i.opcode is Opcode.TEXEL_STORE:
-            inside, numbers = self._found(indexes)
             rgba = np.stack(sources[count:], axis=1).view(self._dtype)
-            self._texels[numbers] = self._image.format.from_rgba(rgba[inside])
+            self._texels[self._found(indexes)[1]] = self._image.format.from_rgba(rgba)
             return []
         if i.opcode is Opcode.SAMPLE and sampler:
             rgba = self._sampled(sampler, [each.view(np.float32) for each in sources])
         else:
             rgba = self._loaded(indexes)
         return [rgba[:, component].copy().view(np.uint32) for component in range(len(i.dsts))]
+
+    def _require_inside(self, indexes: Sequence[Lanes], verb: str) -> None:
+        """Those along the first axes. Outside, OpenCL leaves the behaviour undefined."""
+        pairs = zip(indexes, self._image.extents, strict=False)
+        outside = np.any([(index < 0) | (index >= extent) for index, extent in pairs], axis=0)
+        if outside.any():
+            position = int(outside.argmax())
+            texel = ", ".join(str(index[position]) for index in indexes)
+            raise BadAccess(position, f"{verb} {self._name}({texel}), which is out of bounds")
 
     def _found(self, indexes: Sequence[Lanes]) -> tuple[Mask, Lanes]:
         """The lanes whose texel exists, and the numbers of those texels."""
@@ -66,7 +78,10 @@ class ImageMemory:
         image = self._image
         dimensions = image.kind.dimensions
         is_linear = sampler.filter is FilterMode.LINEAR and image.format.values is TexelValues.FLOAT
-        pairs = zip(coordinates[:dimensions], image.extents, strict=False)
+        pairs = [*zip(coordinates[:dimensions], image.extents, strict=False)]
+        if sampler.addressing is AddressingMode.NONE:
+            nearest = (_taps(sampler, False, coordinate, extent) for coordinate, extent in pairs)
+            self._require_inside([index for ((index, _),) in nearest], "reads")
         axes = [_taps(sampler, is_linear, coordinate, extent) for coordinate, extent in pairs]
         if image.kind.is_array:
             layer = np.clip(_whole(np.rint(coordinates[dimensions])), 0, image.layers - 1)
@@ -101,6 +116,10 @@ class ImageMemory:
             inside = (x >= 0) & (x < image.width) & (y >= 0) & (y < image.height)
             for column in range(dtype.itemsize):
                 self._visit(inside[:, column], offsets[inside[:, column], column], 1)
+            if data and image.format.texel_bytes < 4:  # hardware checks x only in dwords
+                row_exists = (y[:, 0] >= 0) & (y[:, 0] < image.height)
+                for column in x.T:
+                    self._require_inside([np.where(row_exists, column, 0)], "writes")
             if data:
                 memory[offsets[inside]] = data[number][:, None].view(np.uint8)[inside]
             else:

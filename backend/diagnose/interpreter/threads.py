@@ -328,7 +328,11 @@ class _Threads:
 
         sources = [self._values[source][lanes] for source in i.sources]
         numbers = self._items[lanes] % self._places.simd
-        replies = ImageMemory(image, visit).run(i, sources, sampler, numbers)
+        memory = ImageMemory(self._function.parameters[use.parameter].name, image, visit)
+        try:
+            replies = memory.run(i, sources, sampler, numbers)
+        except BadAccess as bad:
+            raise self._failure(i, lanes[bad.position], bad.problem) from None
         return self._in_all_lanes(replies, lanes)
 
     def _acting_lanes(self) -> Lanes:
