@@ -14,6 +14,7 @@ import numpy as np
 
 from backend.encode.decoder import through_bytes
 from backend.frontend.features import features_of
+from backend.frontend.refusals import unsupported_feature
 from tests.builtins.running import TYPES, build, random_bits
 from tests.sim.harness import run_cleanly
 
@@ -37,6 +38,7 @@ class Overload(NamedTuple):
     name: str
     result: Type
     parameters: tuple[Type, ...]
+    standard: str = "CL1.2"
 
     def __str__(self):
         shown = (f"{each.space} {each} *" if each.space else str(each) for each in self.parameters)
@@ -45,27 +47,42 @@ class Overload(NamedTuple):
 
 def _type(text):
     text = re.sub(r"unsigned (?=\w)", "u", text)
-    text = text.replace("size_t", "ulong").replace("cl_mem_fence_flags", "uint")
+    text = re.sub(r"\b(size_t|uintptr_t)", "ulong", re.sub(r"\b(ptrdiff|intptr)_t", "long", text))
+    text = text.replace("cl_mem_fence_flags", "uint")
     space = re.search(r"global|local|constant|$", text)[0] or "private" if "*" in text else ""
+    if named := re.search(r"atomic_\w+|memory_\w+|bool", text):
+        return Type(named[0], 1, space.replace("private", "global"))
     if number := _NUMBER.search(text):
         return Type(number[1], int(number[2] or 1), space)
     return Type(re.search("event_t|void", text)[0], 1, space)
 
 
 @functools.cache
-def declared():
-    """All of OpenCL C 1.2 and of our extensions, but for images and printf."""
-    extensions = ",".join(["-all", *(f"+{name}" for name in features_of(None, "CL1.2"))])
-    command = ["clang-15", "-target", "spir64", "-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc"]
+def declared(standard="CL1.2"):
+    """All of that version and of our extensions, but for images, printf and what we refuse."""
+    extensions = ",".join(["-all", *(f"+{name}" for name in features_of(None, standard))])
+    command = ["clang-15", "-target", "spir64", "-x", "cl", f"-cl-std={standard}", "-cl-no-stdinc"]
     command += ["-Xclang", f"-cl-ext={extensions}", "-include", "opencl-c.h", "-E", "-P", "-"]
     header = subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout
     return [
-        Overload(name, _type(result), tuple(map(_type, re.findall(r"[^,]*\w[^,]*", parameters))))
+        Overload(
+            name,
+            _type(result),
+            tuple(map(_type, re.findall(r"[^,]*\w[^,]*", parameters))),
+            standard,
+        )
         for result, name, parameters in _DECLARATION.findall(
             re.sub(r"__attribute__\(\(\w+\)\)|\bvoid(?=\s*\))", "", header)
         )
         if "image" not in parameters and name not in ("printf", "__attribute__")
+        if not any(map(unsupported_feature, re.findall(r"\w+", f"{result} {name} {parameters}")))
     ]
+
+
+def added_later():
+    """What OpenCL C 2.0 and its extensions add."""
+    earlier = set(map(str, declared()))
+    return [each for each in declared("CL2.0") if str(each) not in earlier]
 
 
 def _source(overload):
@@ -75,6 +92,8 @@ def _source(overload):
         if type.scalar == "event_t":
             arguments.append("&event" if type.space else "event")
             continue
+        if type.scalar == "void":
+            type = type._replace(scalar="int")
         space = "global" if type.space in ("", "private") else type.space
         parameters.append(f"{space} {type} *a{n}")
         if type.space == "private":
@@ -91,7 +110,7 @@ def _source(overload):
 
 @functools.lru_cache(maxsize=256)
 def _executable(overload):
-    return through_bytes(build(_source(overload)).allocated)
+    return through_bytes(build(_source(overload), [f"-cl-std={overload.standard}"]).allocated)
 
 
 def _scalar_form(overload):
@@ -103,7 +122,8 @@ def _scalar_form(overload):
     if name.startswith("convert_"):
         name = name.replace(str(width), "")
     result = "int" if _TRUE_IS_ALL_ONES.fullmatch(name) else overload.result.scalar
-    return Overload(name, Type(result), tuple(Type(each.scalar) for each in overload.parameters))
+    parameters = tuple(Type(each.scalar) for each in overload.parameters)
+    return Overload(name, Type(result), parameters, overload.standard)
 
 
 def _results(overload, inputs):
@@ -142,9 +162,11 @@ def check(overload):
 
 @click.command()
 @click.argument("filters", nargs=-1)
-def main(filters):
+@click.option("--later", is_flag=True, help="Those that OpenCL C 2.0 adds.")
+def main(filters, later):
     """Check the overloads that contain one of the FILTERS, or all."""
-    overloads = [each for each in declared() if any(text in str(each) for text in filters or [""])]
+    candidates = added_later() if later else declared()
+    overloads = [each for each in candidates if any(text in str(each) for text in filters or [""])]
     failures = 0
     for done, overload in enumerate(overloads):
         if done % 500 == 0:

@@ -31,6 +31,13 @@ def test_a_sample_compiles_and_agrees_with_its_scalar_form(declared):
         overloads.check(overload)
 
 
+def test_a_sample_of_what_2_0_adds_compiles(declared):
+    later = overloads.added_later()
+    assert "atomic_load(global atomic_double *)" in map(str, later)
+    for overload in later[::53]:
+        overloads.check(overload)
+
+
 def test_a_vector_that_differs_from_its_scalar_form_is_noticed(declared):
     def first_component(call):
         return call.result(*[call.data()[0].leaves[0]] * len(call.data()[0].leaves))
