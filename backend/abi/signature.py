@@ -169,7 +169,7 @@ def vector_size(scalar_size: int, components: int) -> int:
 
 def usual_parameter(name: str, kind: ParameterKind, type_name: str) -> Parameter:
     """With the details that follow from the name of a built-in type, such as `float4*`."""
-    match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?\*?", type_name)
+    match = re.fullmatch(r"(?:atomic_)?([a-z]+)(2|3|4|8|16)?\*?", type_name)
     if match is None or match[1] not in SCALAR_TYPES:
         return Parameter(name, kind, type_name)
     dtype, scalar_size = SCALAR_TYPES[match[1]]

@@ -14,6 +14,7 @@ from backend.frontend.llvm.tokens import plain_name
 from backend.frontend.mangling import C_NAMES
 
 _KINDS = {1: ParameterKind.GLOBAL, 2: ParameterKind.CONSTANT, 3: ParameterKind.LOCAL}
+_ATOMIC = re.compile(r"_Atomic\((.*)\)")
 _VECTOR_ATTRIBUTE = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _REFUSED_TYPES = re.compile(r"image\w+_t|queue_t|clk_event_t|spirv\.\w+")
 _FEATURES = {"image": "multi-sample images", "pipe": "pipes"}
@@ -71,7 +72,7 @@ def _parameter(module: Module, kernel: Definition, index: int) -> Parameter:
 def _plain_type(base_type: str, type: types.Type) -> str:
     """Such as `float4`, with typedefs resolved."""
     if base_type or not isinstance(type, types.Vector | types.Scalar):
-        return _VECTOR_ATTRIBUTE.sub(r"\1", base_type)
+        return _ATOMIC.sub(r"\1", _VECTOR_ATTRIBUTE.sub(r"\1", base_type)).replace("unsigned ", "u")
     count = type.count if isinstance(type, types.Vector) else ""
     return f"{_SCALAR_NAMES.get(types.element_of(type), '')}{count}"
 

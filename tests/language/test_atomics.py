@@ -128,6 +128,14 @@ def test_contended_updates_lose_nothing(target, tmp_path):
     assert_agree(source, (80, 40), args, wanted, target, tmp_path)
 
 
+def test_a_buffer_of_atomics_has_the_type_of_its_values():
+    source = (
+        "kernel void k(global atomic_uint *a, global atomic_flag *b, local atomic_size_t *c) {}"
+    )
+    parameters = gbetui.compile(source, CL2)["k"].parameters
+    assert [each.dtype for each in parameters] == ["uint32", "int32", "uint64"]
+
+
 def test_llvms_own_atomics():
     source = """kernel void k(global int *p, global float *f) {
         __atomic_store_n(p, __atomic_load_n(p + 1, __ATOMIC_ACQUIRE) + 1, __ATOMIC_RELEASE);
