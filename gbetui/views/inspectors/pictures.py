@@ -98,13 +98,16 @@ def _can_be_drawn(picture: Picture) -> bool:
 
 def _lane_lines(picture: Picture, touches: Touches) -> list[Spans]:
     """Each lane's texels, as they are stored now. The followed lane comes first."""
-    lines = [[Span(f"lane  {touches.direction} of", "bold"), Span("  stored now", "muted")]]
+    title = f"{touches.direction} of"
+    width = max(len(text) for text in (title, *(each.text for each in touches.accesses)))
+    lines = [[Span(f"lane  {title:{width}}  stored now", "bold")]]
     for access in sorted(touches.accesses, key=lambda each: each.channel != touches.channel):
         stored = "outside"
         if place := picture.place_of(access):
             stored = " ".join(map(_briefly, picture.texels[place]))
         mark = _OWN_MARK if access.channel == touches.channel else _OTHER_MARK
-        lines.append([mark, Span(f"{access.channel:3}  {access.text}  "), Span(stored, "number")])
+        where = Span(f"{access.channel:3}  {access.text:{width}}  ")
+        lines.append([mark, where, Span(stored, "number")])
     return lines
 
 
