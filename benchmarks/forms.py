@@ -17,6 +17,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import click
@@ -33,7 +34,7 @@ from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Source
 from backend.isa.printer import format_annotation, format_instruction
 from backend.isa.rules.analysis import InstructionInfo
-from backend.isa.targets import TARGETS
+from backend.isa.targets import TARGETS, XE_HPG, XE_LP
 from backend.pipeline import CompileOptions, compile_source
 from benchmarks.peers import ocloc_binary
 from benchmarks.workloads import FEWEST_ITEMS, KERNEL_NAMES, Workload, source_path
@@ -87,6 +88,8 @@ def _operation_forms(info):
     dst = _type(instruction.dst)
     sources = " ".join(map(_type, instruction.sources))
     yield f"types: {name} {dst} {sources}"
+    if info.opcode is Opcode.BFN and any(type.is_signed for type in info.types.values()):
+        yield "types: bfn with a signed operand"  # the one restriction on signedness
     if instruction.saturate:
         yield f"modifier: {name} (sat){dst} {sources}"
     if instruction.condition:
@@ -281,11 +284,13 @@ def own_sources(folder, target, random_kernels):
 def _oclocs_forms(paths, programs, target):
     forms = set()
     for path in paths:
-        for simd in (
-            target.simd_widths if path in (PROBES, *IMAGE_PROBES, MIXTURES) else (_USUAL_WIDTH,)
-        ):
+        is_probe = path in (PROBES, *IMAGE_PROBES, MIXTURES)
+        widths = target.simd_widths if is_probe else (_USUAL_WIDTH,)
+        # Both versions know these targets, and only the newer uses Xe-HPG's LSC messages.
+        versions = (False, True) if is_probe and target in (XE_LP, XE_HPG) else (False,)
+        for simd, newer in product(widths, versions):
             with suppress(subprocess.CalledProcessError):  # it crashes on a few
-                forms.update(zebin_forms(ocloc_binary(path, simd, target)))
+                forms.update(zebin_forms(ocloc_binary(path, simd, target, newer)))
     for program in programs:
         with suppress(NotBuiltError):
             forms.update(zebin_forms(ocloc_zebin(program, target)))

@@ -36,9 +36,9 @@ class Run(NamedTuple):
 Device = Callable[[Workload], Run]
 
 
-def ocloc_binary(source: Path, simd: int, target: Target = GEN9) -> bytes:
+def ocloc_binary(source: Path, simd: int, target: Target = GEN9, newer: bool = False) -> bytes:
     """A zebin. It is kept in the user's cache folder, for this source and this ocloc."""
-    command = ocloc_command(source, target)
+    command = ocloc_command(source, target, newer)
     made_from = source.read_bytes(), command[:-1], os.stat(command[0]).st_mtime_ns, simd
     key = hashlib.sha256(repr(made_from).encode()).hexdigest()
     kept = platformdirs.user_cache_path("gbetui") / "ocloc" / f"{key}.zebin"
@@ -61,9 +61,9 @@ def ocloc_seconds(source: Path) -> float:
         return time.perf_counter() - started
 
 
-def ocloc_command(source: Path, target: Target = GEN9) -> list[str]:
+def ocloc_command(source: Path, target: Target = GEN9, newer: bool = False) -> list[str]:
     try:
-        ocloc = require_witness("ocloc", target)
+        ocloc = require_witness("ocloc", target, newer)
     except pytest.skip.Exception as missing:
         sys.exit(f"{target.name} {missing}")
     return [ocloc, "compile", "-q", "-device", target.ocloc_device, "-file", str(source)]

@@ -5,7 +5,7 @@ point. A wait that its instruction has no room for goes on a free one just befor
 """
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -216,7 +216,7 @@ class _Waits:
             if token in left_over:  # a jump to a `while` passes over its syncs
                 lanes = 0 if instruction.opcode is Opcode.WHILE else EVERY_LANE
             board.wait_for_token(token, wait.token_use is TokenUse.RESULT, lanes)
-        plan.syncs = _with_tokens(syncs, left_over) if left_over else syncs
+        plan.syncs = [*syncs, *_syncs_for(left_over)] if left_over else syncs
 
     def _distance(self, needs: Sequence[Need]) -> Annotation:
         """One distance that covers them all. A smaller one is always safe."""
@@ -290,17 +290,12 @@ def _pipe_of_sources(instruction: Instruction) -> Pipe | None:
     return Pipe.FLOAT if all(each.is_float for each in types) else Pipe.INTEGER
 
 
-def _with_tokens(syncs: Sequence[_Sync], by_token: Mapping[int, list[Cause]]) -> list[_Sync]:
-    """One `sync` for the results, and one for the sources. The first takes over the distance."""
-    distance = syncs[0] if syncs else _Sync(None, [])
-    merged = []
+def _syncs_for(by_token: Mapping[int, list[Cause]]) -> Iterator[_Sync]:
+    """One for the results, and one for the sources."""
     for use, function in _SET_FUNCTIONS.items():
         tokens = [token for token, causes in by_token.items() if _use(causes) is use]
         causes = [cause for token in tokens for cause in by_token[token]]
-        if len(tokens) == 1 and not distance.annotation:
-            merged.append(_Sync(Annotation(token=tokens[0], token_use=use), causes))
+        if len(tokens) == 1:
+            yield _Sync(Annotation(token=tokens[0], token_use=use), causes)
         elif tokens:
-            listed = sum(1 << token for token in tokens)
-            merged.append(_Sync(distance.annotation, distance.causes + causes, function, listed))
-            distance = _Sync(None, [])
-    return merged
+            yield _Sync(None, causes, function, sum(1 << token for token in tokens))

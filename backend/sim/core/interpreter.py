@@ -218,6 +218,9 @@ def run(machine_address: int, budget: int) -> int:
                 machine.moment = machine.last_moment - left
                 address += (1 + _check_bounds(machine, state, op)) * OP_SIZE
             elif op.routine == OpAction.GUARD:
+                if thread.is_dragged and op.variant and not enabled_lanes(op, state):
+                    thread.instruction = op.instruction + 1  # unsent, its descriptor is garbage
+                    break
                 if read32(state + op.src0) == op.src1:
                     address += OP_SIZE
                 elif op.jump:

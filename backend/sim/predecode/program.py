@@ -26,7 +26,14 @@ from backend.sim.predecode.bounds import BoundsOps
 from backend.sim.predecode.branches import JOINS, CodeMap, lower_branch
 from backend.sim.predecode.excess import positions_with_excess
 from backend.sim.predecode.matrices import lower_matrix_product
-from backend.sim.predecode.micro_ops import DecodeContext, MicroOp, MicroOps, NotSimulated, idle_op
+from backend.sim.predecode.micro_ops import (
+    DecodeContext,
+    LaneBuilder,
+    MicroOp,
+    MicroOps,
+    NotSimulated,
+    idle_op,
+)
 from backend.sim.predecode.sends import lower_send, next_decider
 from backend.sim.predecode.state import ALWAYS, ThreadLayout
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
@@ -222,7 +229,10 @@ class MicroProgram:
         likely = None if known else self._likely_descriptor(ops.context.position)
         self._settled.append(known)
         expected = _NO_DESCRIPTOR if likely is None else likely
-        ops.add(OpAction.GUARD, src0=place, src1=expected, src2=len(self._settled) - 1)
+        guard = {"src0": place, "src1": expected, "src2": len(self._settled) - 1}
+        if not known:  # the first guard also tells whether any lane sends
+            guard |= LaneBuilder(ops, instruction, 0, instruction.exec_size).enabled
+        ops.add(OpAction.GUARD, variant=not known, **guard)
         if likely is not None:
             self._lower_guarded(ops, instruction, (likely,))
 
