@@ -85,8 +85,8 @@ def _fit(typed: str, words: Sequence[str]) -> float:
     return 0.5 if is_alike else 0.0
 
 
-def path_picker() -> Picker:
-    return Picker("Open a file", path_choices(""), narrow=path_choices, least_rows=_PATH_ROWS)
+def path_picker(title: str = "Open a file") -> Picker:
+    return Picker(title, path_choices(""), narrow=path_choices, least_rows=_PATH_ROWS)
 
 
 def path_choices(typed: str) -> list[Choice]:

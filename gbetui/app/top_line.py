@@ -124,6 +124,10 @@ def build_title(explorer: Explorer, is_brief: bool) -> Spans:
     settings = explorer.document.settings
     if settings.target and not unit:
         spans.append(Span(f" {explorer.target.name} ", "muted", "pick_target"))
+    if linked := settings.linked:
+        is_named = len(linked) == 1 and not is_brief
+        what = shortened(PurePath(linked[0]).name, _SHORT_NAME) if is_named else len(linked)
+        spans += [Span(f" +{what} ", "found", "link_source"), Span(" ")]
     if settings.options:
         words = shortened(
             join_options(settings.options), _SHORT_NAME if is_brief else _LONGEST_NAME

@@ -127,6 +127,7 @@ _BUILDING = (
     *_needing(
         Need.COMPILED,
         Action("space b o", "build_options", "Build options", "Change the build options"),
+        Action("space b l", "link_source", "Link a source", "Link another source, or take one out"),
         Action("space b w", "switch_width", "SIMD width", "Switch the SIMD width"),
         Action("space b s", "pick_width", "All SIMD widths", "Choose among all SIMD widths"),
         Action("space b p", "pick_passes", "Optional passes", "Turn passes or patterns off or on"),

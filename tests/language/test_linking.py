@@ -13,6 +13,7 @@ from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings, Stage
 from gbetui.document.watch import FileWatch
 from gbetui.model.explorer import Explorer
+from tests.app import driving
 from tests.inputs import LEGAL_ASSEMBLY, saved
 from tests.spirv.producers import by_clang
 
@@ -105,6 +106,21 @@ def test_a_save_of_any_file_is_noticed(project, name):
     assert not any(watch.poll() for _ in range(3))
     saved(project, name, (project / name).read_bytes() + b"    ")
     assert any(watch.poll() for _ in range(3))
+
+
+@driving.drives_app
+async def test_the_app_links_a_source_and_follows_its_saves(tmp_path):
+    library = saved(tmp_path, "lib.cl", CONSTANT + FUNCTION)
+    async with driving.opened(saved(tmp_path, "main.cl", KERNEL)) as user:
+        assert "declared but never defined" in user.text
+        await user.press("space b l")
+        await user.enter(str(library))
+        assert "+lib.cl" in user.lines[0] and "int f(int x) { return x; }" in user.text
+        saved(tmp_path, "lib.cl", CONSTANT + FUNCTION.replace("x;", "x + 76;"))
+        await user.until(lambda: "77:" in user.text)
+        await user.press("space b l")
+        await user.enter(str(library))
+        assert "declared but never defined" in user.text
 
 
 def test_a_missing_file_is_awaited(project):

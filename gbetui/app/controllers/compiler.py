@@ -10,6 +10,7 @@ from backend.base.errors import Error
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
+from gbetui.app.palette import path_picker
 from gbetui.document.settings import Stage, join_options, pass_names, split_options
 from gbetui.model.keys import keys_for
 from gbetui.views.picker import Choice, Picker, checkbox
@@ -94,6 +95,24 @@ class CompilerController(Controller):
         self.ask(
             Prompt("Build options", hint, join_options(settings.options), split_options), build
         )
+        return None
+
+    def action_link_source(self) -> str | None:
+        """Choosing one that is linked takes it out."""
+
+        def link(path: str) -> None:
+            others = tuple(each for each in settings.linked if not is_same_file(each, path))
+            linked = (*others, path) if others == settings.linked else others
+            self._files.compile_again(settings._replace(linked=linked))
+
+        from gbetui.document.model import LANGUAGES, FileKind
+        from gbetui.run.outputs import is_same_file
+
+        document = self.explorer.document
+        settings = document.settings
+        if document.kind not in (*LANGUAGES, FileKind.LINKED):
+            return "Only OpenCL C, SPIR-V and LLVM IR can be linked."
+        self.ask(path_picker("Link a source, or take one out"), link)
         return None
 
     def action_pick_fault(self) -> str | None:
