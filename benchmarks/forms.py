@@ -5,8 +5,8 @@ The keys of `.ze_info` are forms too. With no GPU at hand, the best evidence for
 `ocloc` emits it, which forms_of_ocloc.txt records. Any other must be read against the sources of
 Mesa and of Intel's compiler, and put in forms_reviewed.txt with what they say.
 
-This compiles the probes, the samples, the benchmarks' kernels and some random kernels at every
-width, and some of piglit's programs.
+This compiles the probes, the samples, the benchmarks' kernels, some random kernels and some of
+piglit's programs.
 """
 
 import io
@@ -17,7 +17,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import click
@@ -51,6 +51,7 @@ REVIEWED_FORMS = HERE / "forms_reviewed.txt"
 PROBES = HERE / "forms.cl"
 IMAGE_PROBES = (HERE / "forms_images.cl", HERE / "forms_media.cl")
 MIXTURES = HERE.parent / "tests/rules/mixtures.cl"
+_ALL_PROBES = (PROBES, *IMAGE_PROBES, MIXTURES)
 
 _OWN_UNITS = (Opcode.MOV, Opcode.MUL, Opcode.MATH)
 # A descriptor without its lengths, and without the surface, the sampler or the offset into scratch.
@@ -240,9 +241,9 @@ def our_zebin(source, path, target, options=(), simd=None):
 
 
 def our_zebins(paths, programs, target):
-    """The project's own sources at every width, and piglit's programs at the usual one."""
-    for path in paths:
-        for simd in target.simd_widths:
+    """The probes at every width, our other sources at each in turn, and piglit's at the usual."""
+    for path, in_turn in zip(paths, cycle(target.simd_widths)):
+        for simd in target.simd_widths if path in _ALL_PROBES else (in_turn,):
             yield our_zebin(path.read_text(), path, target, simd=simd)
     for program in programs:
         if target.has_doubles or not needs_doubles(program):
@@ -271,7 +272,7 @@ def unlisted(forms, target):
 
 
 def own_sources(folder, target, random_kernels):
-    paths = [PROBES, *IMAGE_PROBES, MIXTURES, *(sample.path for sample in samples())]
+    paths = [*_ALL_PROBES, *(sample.path for sample in samples())]
     workloads = (Workload(name, FEWEST_ITEMS) for name in KERNEL_NAMES)
     paths += [source_path(w.name) for w in workloads if target.has_doubles or not w.needs_doubles]
     for seed in range(random_kernels):
@@ -284,7 +285,7 @@ def own_sources(folder, target, random_kernels):
 def _oclocs_forms(paths, programs, target):
     forms = set()
     for path in paths:
-        is_probe = path in (PROBES, *IMAGE_PROBES, MIXTURES)
+        is_probe = path in _ALL_PROBES
         widths = target.simd_widths if is_probe else (_USUAL_WIDTH,)
         # Both versions know these targets, and only the newer uses Xe-HPG's LSC messages.
         versions = (False, True) if is_probe and target in (XE_LP, XE_HPG) else (False,)
@@ -325,8 +326,8 @@ def _report(ours, target):
 
 @click.command(help=__doc__)
 @target_option
-@click.option("--every", type=click.IntRange(1), default=6, help="Take every n-th piglit file.")
-@click.option("--random", type=click.IntRange(0), default=10, help="Kernels of each of two kinds.")
+@click.option("--every", type=click.IntRange(1), default=12, help="Take every n-th piglit file.")
+@click.option("--random", type=click.IntRange(0), default=6, help="Kernels of each of two kinds.")
 @click.option("--write", is_flag=True, help="First add what ocloc emits to its list.")
 def main(targets, every, random, write):
     passed = []

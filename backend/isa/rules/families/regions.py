@@ -262,7 +262,8 @@ def _narrowing_dst(info: InstructionInfo) -> OperandAccess[Destination] | None:
     dst = info.align1_dst
     if dst is None or info.exec_size == 1 or dst.type.size >= info.execution_size:
         return None
-    may_pack = info.is_mixed_float or dst.type in (Type.BF, Type.BF8)
+    is_mixed = info.is_mixed_float and info.target.mixes_floats
+    may_pack = is_mixed or dst.type in (Type.BF, Type.BF8)
     return None if may_pack or is_raw_byte_move(info.instruction) else dst
 
 
@@ -296,7 +297,8 @@ def dst_hstride_zero(info: InstructionInfo) -> Faults:
 @DESTINATIONS.rule(
     "dst-stride-exec-type",
     "With several lanes, a destination narrower than the execution type steps by exactly "
-    "that type's size. Bytes may also step by 4. Raw byte moves and mixed float are exempt.",
+    "that type's size. Bytes may also step by 4. Raw byte moves are exempt, "
+    "and from gen9 on so is mixed float.",
     narrow_immediate,
     write_through_temporary,
     choose_stride,
@@ -322,7 +324,7 @@ def dst_stride_exec_type(info: InstructionInfo) -> Faults:
     "dst-align-exec-type",
     "With several lanes, a destination narrower than the execution type starts at a multiple "
     "of that type's size, or one byte higher if it holds bytes (on xe2, up to three). "
-    "Mixed float is exempt.",
+    "From gen9 on, mixed float is exempt.",
     narrow_immediate,
     write_through_temporary,
 )

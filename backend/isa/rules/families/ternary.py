@@ -21,6 +21,7 @@ from backend.isa.rules.rule import (
     storage_kind,
     typed,
 )
+from backend.isa.targets import GEN8
 from backend.isa.types import Type
 
 THREE_SOURCES = RuleFamily("Three sources, up to Gen9", forms=(Form.TERNARY,))
@@ -106,6 +107,28 @@ def ternary_align(info: InstructionInfo) -> Faults:
                 f"{access.name} starts at byte {access.first_byte}, "
                 f"but {info.mnemonic} needs it 16-byte aligned",
                 access.name,
+            )
+
+
+@THREE_SOURCES.rule(
+    "ternary-half-source",
+    "With several lanes, an hf source of a 3-source instruction is packed and starts a GRF: "
+    "replication takes a pair of halves, and an offset gives wrong values.",
+    broadcast_source,
+    copy_source,
+    targets=(GEN8,),
+)
+def ternary_half_source(info: InstructionInfo) -> Faults:
+    for source in info.placed_sources if info.exec_size > 1 else ():
+        if source.type is not Type.HF:
+            continue
+        if source.is_scalar:
+            problem = f"{info.mnemonic} on {info.target.name} would replicate a pair of halves"
+            yield Fault(f"{source.name} is one :hf, but {problem}", source.name)
+        elif source.first_byte:
+            need = f"halves for {info.mnemonic} on {info.target.name} must start a GRF"
+            yield Fault(
+                f"{source.name} starts at byte {source.first_byte}, but {need}", source.name
             )
 
 
