@@ -26,6 +26,7 @@ from backend.base import files
 from gbetui.app.application import Application
 from gbetui.app.controllers.device import DeviceController
 from gbetui.app.dispatcher import CommandScreen
+from gbetui.document.settings import Settings
 from gbetui.model.keymap import Need
 from gbetui.model.preferences import Preferences
 from tests.app.driving import User
@@ -44,6 +45,7 @@ TEXTS = {
     "k.cl": (SCALE, LOOP, TWO_KERNELS, SYNTAX_ERROR, ""),
     "k.asm": (SUMS, ILLEGAL_ASSEMBLY, "mov (8) r2", "\0\1\2"),
 }
+TARGETS = (None, "xe2", "gen8", "xe-hpg", "xe-lp", "gen11", "xe-lpg")  # by seed
 SIZES = ((80, 24), (80, 24), (120, 40), (200, 50), (60, 15), (20, 6), (250, 12), (41, 70))
 # Each way into a screen, from the main one.
 ENTRANCES = (
@@ -213,7 +215,10 @@ async def use_at_random(folder, seed, steps):
     path.write_text(TEXTS[path.name][0])
     with _fenced(folder):
         first = None if seed % 2 else str(path)
-        app = _Unending(first, preferences=Preferences(folder / "preferences.json"))
+        settings = Settings(target=TARGETS[seed % len(TARGETS)] if path.suffix == ".cl" else None)
+        app = _Unending(
+            first, settings=settings, preferences=Preferences(folder / "preferences.json")
+        )
         async with app.run_test(size=SIZES[0]) as pilot:
             user = RandomUser(app, pilot, seed, path)
             try:
