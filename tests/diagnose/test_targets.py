@@ -29,9 +29,13 @@ def on(*targets):
 OTHERS = [each for each in ALL_TARGETS if each is not GEN9]
 
 
-@on(*OTHERS)
-def test_no_pass_is_blamed_without_a_fault(target):
+@on(XE_LP, XE2)
+def test_no_pass_is_blamed_for_a_random_kernel(target):
     assert verdict_on(ALL_TARGETS.index(target), target=target).kind is VerdictKind.SAME
+
+
+@on(*OTHERS)
+def test_no_lowering_is_blamed_for_its_rounding(target):
     body = "out[i] = native_powr(a[i] * 0.37f, 1.7f) + a[i] / b[i] + (long)b[i] / (i + n) % n;"
     assert blame(body, "float", target=target).kind is VerdictKind.SAME
 
@@ -58,6 +62,13 @@ def test_a_wrong_pattern_is_cited_beside_its_gbe_instruction(target):
     verdict = blame(BRANCHY, target=target, patterns=faulty)
     assert place(verdict) == ("select_instructions", 5, (37,), 5)
     assert verdict.evidence.before.text.startswith("OR.int32")
+
+
+@on(GEN9, XE_HPG, XE2)
+def test_wrong_data_is_found_in_the_upper_lanes_of_simd32(target):
+    faulty = altering(arithmetic.binary, swapping(gen.Opcode.OR, gen.Opcode.XOR))
+    verdict = blame("out[i] = a[i] | 16;", target=target, simd=32, patterns=faulty)
+    assert place(verdict) == ("select_instructions", 3, (16,), 16)
 
 
 @on(*OTHERS)

@@ -80,9 +80,10 @@ def from_float(b: Rewriter, i: Instruction) -> Value | None:
     old = i.source_type
     if old is None or not old.is_float:
         return None
-    because(b, "conversion", "the high half is the float over 2^32, and the low half what is left")
     (value,) = i.sources
     saturates = i.opcode is Opcode.SAT_CVT
+    lack = "saturation" if saturates else "conversion"
+    because(b, lack, "the high half is the float over 2^32, and the low half what is left")
     convert = b.saturate if saturates else b.convert
     magnitude = b.op(Opcode.ABS, old, value) if i.type.is_signed else value
     high = convert(Type.UINT32, old, b.op(Opcode.MUL, old, magnitude, 1 / _DWORD_RANGE))
@@ -91,7 +92,7 @@ def from_float(b: Rewriter, i: Instruction) -> Value | None:
     _, highest = _limits(i.type)
     limit: Value = constant(highest, i.type)
     if i.type.is_signed:
-        because(b, "conversion", "the magnitude was converted, and now gets its sign")
+        because(b, lack, "the magnitude was converted, and now gets its sign")
         sign = b.resize(b.op(Opcode.LT, old, value, 0), Family.DWORD, signed=True)
         result = negated_where(b, result, sign)
         limit = b.op(Opcode.XOR, i.type, b.join((sign, sign)), limit)
