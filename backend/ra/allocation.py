@@ -9,7 +9,7 @@ from backend.isa.instruction import Instruction, Label, instructions_of
 from backend.isa.operands import VirtualRegister
 from backend.isa.targets import Target
 from backend.ra.intervals import LiveInterval, find_intervals
-from backend.ra.linear_scan import scan
+from backend.ra.linear_scan import Scan, scan
 from backend.ra.operands import at_addresses, with_bases_in_a0
 from backend.ra.placement import Placement
 from backend.ra.spilling import Spiller
@@ -54,7 +54,7 @@ def allocate_registers(
     intervals = find_intervals(code)
     header = next(each.register for each in intervals if each.register.fixed_address == 0)
     spiller = Spiller(header, code, target)
-    while (found := scan(intervals, target.grf_file_bytes, target, spiller.copies)).evicted:
+    while (found := _place(intervals, target, spiller.copies)).evicted:
         if not may_spill:
             return None
         spilled = replace(selected, code=tuple(spiller.spill(code, found.evicted)))
@@ -70,6 +70,16 @@ def allocate_registers(
         tuple(_placement(each, address_of(each.register), target) for each in intervals),
         spiller.spilled,
     )
+
+
+def _place(intervals: list[LiveInterval], target: Target, pinned: set[VirtualRegister]) -> Scan:
+    """Where each wait costs an annotation, registers are reused later, unless room runs out."""
+    size = target.grf_file_bytes
+    if target.has_scoreboard:
+        spread = scan(intervals, size, target, pinned, avoids_sends=True)
+        if not spread.evicted:
+            return spread
+    return scan(intervals, size, target, pinned)
 
 
 def _placement(interval: LiveInterval, address: int, target: Target) -> Placement:

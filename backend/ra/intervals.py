@@ -23,6 +23,7 @@ class LiveInterval:
     last: int
     weight: int = 0  # its mentions, those in loops counted many times
     crosses_loop: bool = False
+    ends_in_send: bool = False  # which may still use it for some time
 
 
 @dataclass(slots=True)
@@ -67,6 +68,7 @@ def find_intervals(code: Code) -> list[LiveInterval]:
                 start = position if register.fixed_address is None else -1
                 intervals[register] = LiveInterval(register, start, position)
             intervals[register].last = position
+            intervals[register].ends_in_send = instruction.descriptors is not None
             intervals[register].weight += weight
     for interval in intervals.values():
         cover_loops(interval, loops)

@@ -1,6 +1,7 @@
 """Linear scan over a heap of bytes, as in GBE. It places registers, and slots in scratch."""
 
 import heapq
+from collections import deque
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +12,7 @@ from backend.isa.targets import Target
 from backend.ra.intervals import LiveInterval
 
 _UNIT = 4  # the heap is a bit mask, with one bit for each dword
+_SEND_DELAY = 16  # instructions, for which a send is taken to go on reading its payload
 
 
 @dataclass(slots=True)
@@ -44,16 +46,28 @@ def scan(
     size: int,
     target: Target,
     pinned: Container[VirtualRegister] = (),
+    *,
+    avoids_sends: bool = False,
 ) -> Scan:
-    """`pinned` registers, and those with a fixed address, are never evicted."""
+    """`pinned` registers, and those with a fixed address, are never evicted.
+
+    With `avoids_sends`, what a send has just read is taken last, since a write there must wait.
+    """
     result = Scan()
     units = size // _UNIT
     free = (1 << units) - 1
     active: dict[LiveInterval, int] = {}  # with the mask of each
     endings: list[tuple[int, int, LiveInterval]] = []
+    sent: deque[tuple[int, int]] = deque()  # the end and the mask of each that is free again
     for number, interval in enumerate(intervals):
         while endings and endings[0][0] < interval.first:
-            free |= active.pop(heapq.heappop(endings)[2], 0)
+            ended = heapq.heappop(endings)[2]
+            mask = active.pop(ended, 0)
+            free |= mask
+            if avoids_sends and ended.ends_in_send:
+                sent.append((ended.last, mask))
+        while sent and sent[0][0] + _SEND_DELAY < interval.first:
+            sent.popleft()
         register = interval.register
         address = register.fixed_address
         if address is None:
@@ -64,7 +78,10 @@ def scan(
                     continue
                 for victim in victims:
                     free |= active.pop(victim)
-            starts = _starts_of_runs(free, register, units)
+            idle = free
+            for _, mask in sent:
+                idle &= ~mask
+            starts = _starts_of_runs(idle, register, units) or _starts_of_runs(free, register, units)
             # Scalars gather at the top, so that they do not break up room for vectors.
             chosen = starts if register.size < target.grf_bytes else starts & -starts
             address = (chosen.bit_length() - 1) * _UNIT

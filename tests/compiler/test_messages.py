@@ -10,6 +10,7 @@ from backend.encode.binaries import read_binary
 from backend.encode.zebin_writer import write_zebin
 from backend.isa.instruction import Instruction
 from backend.isa.messages import LOCAL_MEMORY_INDEX, Kind
+from backend.isa.printer import format_instruction
 from backend.isa.targets import GEN8, GEN9, GEN11, XE2, XE_HPG, XE_LP, XE_LPG
 from backend.ra.checker import check_allocation
 from tests.compiler.helpers import STAGES, build_of, checked_kernel, copied, instructions, noise
@@ -213,3 +214,11 @@ def test_a_zebin_from_before_the_target_was_named_still_opens():
     (kernel,) = read_binary(data.replace(named, older), "k.bin")
     assert kernel.target is GEN9
     assert [each.name for each in kernel.executable.interface.parameters] == ["x", "pad", "n"]
+
+
+def test_a_register_that_a_send_reads_is_not_written_again_at_once():
+    source = """kernel void k(global int *x, int n) {
+        int i = get_global_id(0); x[i * 3] = i + n; x[i * 5 + n] = i ^ n; x[i * 7 - n] = i * n;
+    }"""
+    code = instructions(checked_kernel(source, target="xe-lp"))
+    assert not [each for each in code if "src" in format_instruction(each).partition("{")[2]]
