@@ -81,7 +81,9 @@ def scan(
             idle = free
             for _, mask in sent:
                 idle &= ~mask
-            starts = _starts_of_runs(idle, register, units) or _starts_of_runs(free, register, units)
+            starts = _starts_of_runs(idle, register, units) or _starts_of_runs(
+                free, register, units
+            )
             # Scalars gather at the top, so that they do not break up room for vectors.
             chosen = starts if register.size < target.grf_bytes else starts & -starts
             address = (chosen.bit_length() - 1) * _UNIT
