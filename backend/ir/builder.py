@@ -169,6 +169,10 @@ class Rewriter(Builder):
             self._active.pop()
             if results is not None:
                 return results if isinstance(results, tuple) else (results,)
+        return self.keep(instruction)
+
+    def keep(self, instruction: Instruction) -> tuple[Value, ...]:
+        """Adds the instruction as it is, past all rules."""
         self._body.append(instruction)
         for dst in instruction.dsts:
             self._definitions[dst] = instruction

@@ -116,6 +116,12 @@ def test_shifts(target):
             lines.append(
                 (Type.INT64, f"{values[value]}AND.int64 %t %b 63\n{name} %r {value} {count}")
             )
+    for up, down in ((13, 51), (13, 50), (40, 24)):
+        shifts = f"SHL.int64 %tu %a {up}\nSHR.uint64 %td %a {down}\n"
+        lines.append((Type.INT64, f"{shifts}OR.int64 %r %tu %td"))
+    rotation = "AND.int64 %t %b 63\nSHL.int64 %tu %a %t\nSHR.uint64 %ts %a 1\n"
+    rotation += "SUB.int64 %tr 63 %t\nSHR.uint64 %td %ts %tr\nOR.int64 %r %td %tu"
+    lines.append((Type.INT64, rotation))
     counts = np.arange(ITEMS, dtype=np.uint64)
     lowered_alike(target, Type.INT64, lines, [numbers(0), counts, counts])
 

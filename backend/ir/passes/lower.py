@@ -8,7 +8,7 @@ from backend.ir.opcodes import FLOAT_ONLY, Opcode
 from backend.ir.passes.divide import divide_in_line
 from backend.ir.passes.simplify import SIMPLIFICATIONS, remove_dead_code
 from backend.ir.types import Family, Type, integer
-from backend.ir.values import Value
+from backend.ir.values import Constant, Value, constant
 
 LOWERINGS = Rules(SIMPLIFICATIONS)
 
@@ -112,6 +112,40 @@ def saturating_add_of_longs(b: Rewriter, i: Instruction) -> Value | None:
     overflowed = b.op(Opcode.LT, i.type, b.op(Opcode.AND, i.type, *flips), 0)
     limit = b.op(Opcode.XOR, i.type, b.op(Opcode.ASR, i.type, left, 63), (1 << 63) - 1)
     return b.op(Opcode.SEL, i.type, overflowed, limit, total)
+
+
+@LOWERINGS.on(Opcode.OR)
+def rotate_by_adding(b: Rewriter, i: Instruction) -> Value | None:
+    target = b.target
+    adds_only = target.has_qwords and not target.has_all_qword_operations
+    if i.type.family is not Family.QWORD or not adds_only:
+        return None
+    for left, right in (i.sources, i.sources[::-1]):
+        up = b.definition(left, Opcode.SHL)
+        down = b.definition(right, Opcode.SHR)
+        if up and down and _share_no_bit(b, up, down):
+            reason = (
+                f"{target.name} has no 64-bit or, but these shifts share no bit, so a sum serves"
+            )
+            b.explain("lower_operations", reason)
+            return b.op(Opcode.ADD, Type.INT64, left, right)
+    return None
+
+
+def _share_no_bit(b: Rewriter, up: Instruction, down: Instruction) -> bool:
+    """The counts add up to 64. One that is not known goes down by 1, and then by 63 less it."""
+    count = up.sources[1]
+    value, other = down.sources
+    if isinstance(count, Constant) and isinstance(other, Constant):
+        return count.bits + other.bits == 64
+    step = b.definition(value, Opcode.SHR)
+    rest = b.definition(other, Opcode.SUB)
+    if step is None or rest is None:
+        return False
+    return step.sources[1] == constant(1, up.type) and rest.sources == (
+        constant(63, up.type),
+        count,
+    )
 
 
 @LOWERINGS.on(Opcode.MUL_HI)

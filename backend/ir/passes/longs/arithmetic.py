@@ -22,8 +22,8 @@ BY_HALVES = Rules(IDENTITIES)
 ZERO = Constant(0, Family.DWORD)
 
 # What a target that has 64-bit types can always do with them.
-_SHIFTS = {Opcode.SHL, Opcode.SHR, Opcode.ASR}
-_BASIC = _SHIFTS | {Opcode.ADD, Opcode.SUB, Opcode.ABS, Opcode.CVT, Opcode.PHI}
+SHIFTS = {Opcode.SHL, Opcode.SHR, Opcode.ASR}
+_BASIC = SHIFTS | {Opcode.ADD, Opcode.SUB, Opcode.ABS, Opcode.CVT, Opcode.PHI}
 _CONTAINERS = {Opcode.MOV, Opcode.LOADI, *ACCESSES}  # they only pass the bits on
 
 
@@ -49,8 +49,9 @@ def follows_its_sources(i: Instruction) -> bool:
     """Whether it is cheaper by halves than whole, once a source would have to be joined for it."""
     if i.type not in (Type.INT64, Type.UINT64):
         return False
-    if i.opcode in _SHIFTS:
-        return isinstance(i.sources[1], Constant)
+    if i.opcode in SHIFTS:
+        count = i.sources[1]
+        return isinstance(count, Constant) and count.bits >= 32  # so that only one half is read
     return i.opcode in (Opcode.ADD, Opcode.SUB, Opcode.PHI)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from backend.base.provenance import derive
+from backend.ir.analysis.flow import innermost_loops, loops_left
 from backend.ir.builder import Rewriter, Rules
 from backend.ir.function import Function
 from backend.ir.instruction import Instruction
@@ -10,6 +11,7 @@ from backend.ir.opcodes import Opcode
 from backend.ir.passes.longs.addresses import with_one_carry_each
 from backend.ir.passes.longs.arithmetic import (
     BY_HALVES,
+    SHIFTS,
     SPLIT_LONGS,
     cause_of_basic_split,
     follows_its_sources,
@@ -25,8 +27,6 @@ from backend.ir.passes.uniforms import find_uniforms
 from backend.ir.types import Family, Type
 from backend.ir.values import Register, Value
 
-_RULES = Rules(BY_HALVES, CONVERSIONS, ACROSS_LANES)
-
 
 def split_longs(function: Function) -> Function:
     """Computes 64-bit integers from 32-bit halves, where the target lacks the operation.
@@ -38,9 +38,10 @@ def split_longs(function: Function) -> Function:
     split = _to_split(function)
     if not split:
         return function
+    rules = _rules_for(function, split)
     if not function.target.has_qwords:
         function = with_one_carry_each(function)
-    function = Rewriter(_with_split_phis(function, split), _RULES).rewrite()
+    function = Rewriter(_with_split_phis(function, split), rules).rewrite()
     function = replace(function, halves=_halves_of_joins(function))
     # Neighbouring addresses and extensions share halves, and a half may decide a branch.
     function = number_values(order_blocks(function))
@@ -50,15 +51,34 @@ def split_longs(function: Function) -> Function:
 def _to_split(function: Function) -> set[Instruction]:
     """What the target lacks, and what would otherwise need its sources joined."""
     split = {i for i in function.instructions() if must_split(function.target, i)}
-    if function.target.has_qwords:
-        pending = [*split, *filter(is_join, function.instructions())]
-        users = function.users() if pending else {}
-        while pending:
-            results = (dst for dst in pending.pop().dsts if dst.family is Family.QWORD)
-            readers = {i for dst in results for i in users.get(dst, ()) if follows_its_sources(i)}
-            pending += readers - split
-            split |= readers
+    pending = [*split, *filter(is_join, function.instructions())]
+    if not (function.target.has_qwords and pending):
+        return split
+    users = function.users()
+    pairs = zip(function.blocks, innermost_loops(function), strict=True)
+    depths = {i: len(loops_left(loop, target=-1)) for b, loop in pairs for i in b.instructions}
+    while pending:
+        writer = pending.pop()
+        readers = users.get(writer.dst, ()) if writer.dst.family is Family.QWORD else ()
+        for reader in readers:
+            is_as_rare = (
+                depths[reader] <= depths[writer]
+            )  # one join before a loop serves all rounds
+            if is_as_rare and follows_its_sources(reader) and reader not in split:
+                split.add(reader)
+                pending.append(reader)
     return split
+
+
+def _rules_for(function: Function, split: set[Instruction]) -> Rules:
+    whole = {i.origin for i in function.instructions() if follows_its_sources(i) and i not in split}
+    keeping = Rules()
+
+    @keeping.on(Opcode.ADD, Opcode.SUB, *SHIFTS)
+    def keep_whole(b: Rewriter, i: Instruction) -> tuple[Value, ...] | None:
+        return b.keep(i) if i.origin in whole else None
+
+    return Rules(keeping, BY_HALVES, CONVERSIONS, ACROSS_LANES)
 
 
 def _halves_of_joins(function: Function) -> dict[Register, tuple[Value, ...]]:
