@@ -81,6 +81,7 @@ class Target:
     types: frozenset[Type]
     has_all_qword_operations: bool  # otherwise q, if there is one, only converts, adds and shifts
     has_double_macros: bool  # invm, rsqtm and madm take df
+    masks_halves_in_pairs: bool  # in a `mad`, one lane's enable writes its neighbour too
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands
     multiplies_dwords: bool  # `mul` reads all 32 bits of both factors
@@ -350,6 +351,7 @@ GEN9 = Target(
     types=frozenset(COMMON_TYPES),
     has_all_qword_operations=True,
     has_double_macros=True,
+    masks_halves_in_pairs=False,
     has_half_math=True,
     mixes_floats=True,
     multiplies_dwords=True,
@@ -427,6 +429,7 @@ GEN8 = replace(
     max_a64_lanes=8,
     aliases=("bdw",),
     opcodes=GEN9.opcodes - _opcodes("sends sendsc"),
+    masks_halves_in_pairs=True,
     has_half_math=False,
     mixes_floats=False,
     has_level_zero_messages=False,

@@ -29,6 +29,7 @@ DECLINED = [
     ("fuse_integer_product", "x * y + z", "neither factor is known to fit 16 bits"),
     ("fuse_integer_product", "x * 9 + 70000", "one constant, of 16 bits"),
     ("fuse_integer_product", "(x << y) + z", "not by a constant"),
+    ("fuse_integer_product", "z - x * (short)y", "cannot negate a factor"),
     ("fuse_integer_product", "n * 9 + x", "the product is uniform"),
     ("add_three", "(x + y + z) ^ (x + y)", "another use"),
     ("add_three", "x + y + 70000", "one constant, of 16 bits"),
@@ -36,7 +37,18 @@ DECLINED = [
     ("combine_bits", "((x & y) ^ z) + (x & y)", "keeps it to three sources"),
 ]
 PRODUCTS = [
-    *("x * y", "x * n", "n * m", "x * 0x12345679", "z - x * y", "x * y + 5", "n * m + x"),
+    *(
+        "x * y",
+        "x * n",
+        "n * m",
+        "x * 0x12345679",
+        "z - x * y",
+        "z - (x << 15)",
+        "z - x * 40000",
+        "(ushort)x * 70001 + y",
+        "x * y + 5",
+        "n * m + x",
+    ),
     *("mul_hi(x, y)", "mul_hi((int)x, (int)y)", "mul_hi(n, m)", "mul_hi((int)x, -77777)"),
     *("(uchar)x * y", "(char)x * (short)y + z", "(x >> 16) * (y >> 16) + z", "~(x & y)"),
 ]
@@ -135,3 +147,18 @@ def test_mad_in_align1_reads_a_scalar_double_and_a_half_immediate():
     h, d = np.arange(32, dtype=np.float16), np.arange(32.0)
     kernel.run(16, 16, h, d, 3.0)
     assert h[:16].tolist() == d[:16].tolist() == [4 * i + 16 for i in range(16)]
+
+
+def test_on_gen8_no_mad_writes_halves_under_the_mask():
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half *h) {
+        int i = get_global_id(0);
+        half x = h[i], y = h[i + 16];
+        h[i] = x * y + x;
+        h[i + 16] = fma(x, x, y);
+    }"""
+    kernel = checked_kernel(source, target="gen8")
+    assert [i.no_mask for i in instructions(kernel) if i.opcode.mnemonic == "mad"] == [True]
+    h = np.arange(32, dtype=np.float16)
+    kernel.run(16, 16, h)
+    assert h.tolist() == [i * (i + 17) for i in range(16)] + [i * i + i + 16 for i in range(16)]

@@ -60,6 +60,7 @@ _FLOAT_MATH = {
 _INTEGER_MATH = {ir.Opcode.DIV: MathFunction.IQOT, ir.Opcode.REM: MathFunction.IREM}
 
 _IN_ANOTHER_BLOCK = "no mad, since the product is made in another block, across a branch or a loop"
+_IN_PAIRS = "on this target a mad on halves obeys the mask only in pairs of lanes"
 _OTHER_PRODUCT = "no mad, since its sum took in the other product, and a mad holds only one"
 
 
@@ -116,12 +117,18 @@ def _emit_mad(s: Selector, type: Type, terms: list[tuple[Edge, bool]]) -> None:
     else:
         sources = [s.packed(modified(s, edge, type, s.register, negate)) for edge, negate in terms]
     dst = s.result(type)
-    if dst.stride == 1:
+    is_paired = _is_masked_in_pairs(s, type)
+    if dst.stride == 1 and not is_paired:
         s.emit(Opcode.MAD, dst, *sources)
-    else:
-        packed = s.temporary(type)
-        s.emit(Opcode.MAD, packed.destination(type), *sources)
-        s.emit(Opcode.MOV, dst, packed.source(type, s.lanes), reason="mad writes with no stride")
+        return
+    packed = s.temporary(type)
+    s.emit(Opcode.MAD, packed.destination(type), *sources, no_mask=is_paired or s.lanes == 1)
+    reason = _IN_PAIRS if is_paired else "mad writes with no stride"
+    s.emit(Opcode.MOV, dst, packed.source(type, s.lanes), reason=reason)
+
+
+def _is_masked_in_pairs(s: Selector, type: Type) -> bool:
+    return type is Type.HF and s.lanes > 1 and s.target.masks_halves_in_pairs
 
 
 def _might_be_mad(s: Selector, node: Node) -> bool:
@@ -173,6 +180,8 @@ def _obstacles(s: Selector, node: Node, side: int) -> list[FusingObstacle]:
         obstacles.append(_missing_permission(s, node.instruction, product.instruction))
     if gen_type(node.instruction.type) is Type.HF and s.lanes == 1 and s.target.has_align16:
         obstacles.append(FusingObstacle("mad cannot write one half alone"))
+    if _is_masked_in_pairs(s, gen_type(node.instruction.type)):
+        obstacles.append(FusingObstacle(_IN_PAIRS))
     # A sum that only lacks the same permission is no obstacle of its own.
     others = (each for each in product.users if not (_may_fuse if is_allowed else _is_sum)(each))
     if other := next(others, None):

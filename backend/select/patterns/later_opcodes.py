@@ -17,7 +17,7 @@ from backend.isa.truth_tables import ALL_ONES, SOURCE_TABLES
 from backend.isa.types import Type
 from backend.select.dag import Edge, Node
 from backend.select.folding import extraction_of, fold_regions, is_complement, word_type
-from backend.select.patterns.products import emit_product_by_words, on_dwords
+from backend.select.patterns.products import accumulator_lanes, emit_product_by_words, on_dwords
 from backend.select.patterns.shortcuts import counted_mask, is_number_of_mask
 from backend.select.selector import Operand, Patterns, Precondition, Selector, immediate
 
@@ -76,10 +76,9 @@ def _summand(s: Selector, term: _Term) -> Operand:
     choice = s.coverable(term.edge, ir.Opcode.SEL)
     if choice and is_number_of_mask(choice):
         return counted_mask(s, choice, term.is_negated)
-    part = None if term.is_negated else fold_regions(s, term.edge)
-    if part and part.type.size == 2:
-        return part.read(s)
-    return replace(s.register(term.edge, Type.D), negate=term.is_negated)
+    if term.is_negated:
+        return replace(s.register(term.edge, Type.D), negate=True)
+    return _word_or_dword(s, term.edge)
 
 
 def _have_room(s: Selector, *constants: int | None) -> bool:
@@ -87,19 +86,20 @@ def _have_room(s: Selector, *constants: int | None) -> bool:
     return len(present) <= 1 and all(_word_immediate(s, each) for each in present)
 
 
-def _constant_factor(product: Node) -> int | None:
+def _constant_factor(product: Node, is_negated: bool) -> int | None:
     """A shift by n is a product with 2 to the n."""
     value = product.sources[1].value
     if not isinstance(value, Constant):
         return None
-    if product.instruction.opcode is ir.Opcode.MUL:
-        return value.signed
-    return 1 << min(value.bits, _DWORD_BITS)
+    is_shift = product.instruction.opcode is ir.Opcode.SHL
+    factor = 1 << min(value.bits, _DWORD_BITS) if is_shift else value.signed
+    return -factor if is_negated else factor
 
 
-def _why_no_mad(s: Selector, node: Node, product: Node, addend: _Term) -> str | None:
-    factor = _constant_factor(product)
-    if product.instruction.opcode is ir.Opcode.SHL and not (factor and word_type(factor)):
+def _why_no_mad(s: Selector, node: Node, product: Node, term: _Term, addend: _Term) -> str | None:
+    factor = _constant_factor(product, term.is_negated)
+    is_word = factor is not None and word_type(factor) is not None
+    if product.instruction.opcode is ir.Opcode.SHL and not is_word:
         return f"the shift is not by a constant of up to {_MAX_WORD_SHIFT}"
     if not product.serves_only(node):
         return "the product has another use, which needs its own instruction anyway"
@@ -107,8 +107,13 @@ def _why_no_mad(s: Selector, node: Node, product: Node, addend: _Term) -> str | 
         return _TESTED
     if s.slices.lanes(product.instruction.dst) < s.lanes:
         return "the product is uniform, so one lane computes it"
-    if not _have_room(s, addend.constant, factor if factor and word_type(factor) else None):
+    if term.is_negated and not is_word:
+        return "the product is subtracted, and an integer mad cannot negate a factor"
+    if not _have_room(s, addend.constant, factor if is_word else None):
         return _NO_ROOM
+    has_word = is_word or any(fold_regions(s, edge) for edge in product.sources)
+    if not has_word and s.lanes <= accumulator_lanes(s):
+        return "neither factor is known to fit 16 bits, and the accumulator does as well"
     return None
 
 
@@ -120,42 +125,34 @@ def fuse_integer_product(s: Selector, node: Node) -> str | None:
         product = s.coverable(term.edge, ir.Opcode.MUL, ir.Opcode.SHL)
         if product is None:
             continue
-        reason = _why_no_mad(s, node, product, addend)
+        reason = _why_no_mad(s, node, product, term, addend)
         if reason is None:
-            reason = _emit_integer_mad(s, product, term.is_negated, addend)
-        if reason is None:
+            _emit_integer_mad(s, product, _constant_factor(product, term.is_negated), addend)
             return None
         product.refusals.append(Refusal(fuse_integer_product.__name__, reason))
     return reason
 
 
-def _emit_integer_mad(s: Selector, product: Node, negate: bool, addend: _Term) -> str | None:
+def _emit_integer_mad(s: Selector, product: Node, factor: int | None, addend: _Term) -> None:
     """mad multiplies a dword in src1 by a word in src2."""
-    wide, narrow = product.sources
-    if fold_regions(s, wide) and not isinstance(narrow.value, Constant):
-        wide, narrow = narrow, wide
-    factor = _constant_factor(product)
-    word: Operand | None = None if factor is None else _word_immediate(s, factor)
-    part = fold_regions(s, narrow)
-    if not (word or part) and s.lanes <= s.new.register_dwords:
-        return "neither factor is known to fit 16 bits, and the accumulator does as well"
     is_shift = product.instruction.opcode is ir.Opcode.SHL
-    s.cover(product, f"the shift is a product with {factor}" if is_shift else "")
+    wide, narrow = s.cover(product, f"the shift is a product with {factor}" if is_shift else "")
     first = _summand(s, addend)
-    if part:
+    word: Operand | None = None if factor is None else _word_immediate(s, factor)
+    if word is None and fold_regions(s, wide):
+        wide, narrow = narrow, wide
+    if word is None and (part := fold_regions(s, narrow)):
         word = part.read(s)
     if word:
-        s.emit(Opcode.MAD, s.result(Type.D), first, _multiplicand(s, wide, negate), word)
+        s.emit(Opcode.MAD, s.result(Type.D), first, _word_or_dword(s, wide), word)
     else:
-        emit_product_by_words(s, wide, narrow, first, negate)
-    return None
+        emit_product_by_words(s, wide, narrow, first)
 
 
-def _multiplicand(s: Selector, edge: Edge, negate: bool) -> Source:
-    part = None if negate else fold_regions(s, edge)
-    if part and part.type.size == 2:
-        return part.read(s)
-    return replace(s.register(edge, Type.D), negate=negate)
+def _word_or_dword(s: Selector, edge: Edge) -> Source:
+    """Three sources take no bytes."""
+    part = fold_regions(s, edge)
+    return part.read(s) if part and part.type.size == 2 else s.register(edge, Type.D)
 
 
 def _suits_last_source(operand: Operand) -> tuple[bool, bool]:

@@ -6,7 +6,7 @@ from backend.ir.instruction import Access
 from backend.ir.values import Constant
 from backend.isa.data_port import in_one_payload
 from backend.isa.instruction import Condition, Label
-from backend.isa.messages import LOCAL_MEMORY_INDEX
+from backend.isa.messages import LOCAL_MEMORY_INDEX, STATELESS_INDEX
 from backend.isa.opcodes import Opcode
 from backend.isa.operands import Destination, Register, RegisterFile, Source
 from backend.isa.regions import WIDTHS
@@ -34,7 +34,9 @@ def emit_buffer_loop(s: Selector, node: Node, transfer: Transfer, lowest: Regist
     index = s.register(node.sources[1], Type.UW)
     again = Label(f"BUFFERS{next(s.new.numbers)}")
     s.code.append(again)
-    s.emit(Opcode.MOV, lowest.destination(Type.UW), immediate(-1, Type.UW), no_mask=True)
+    # A fused thread may come here with no lane, and its descriptor must still be a sound one.
+    highest = immediate(STATELESS_INDEX, Type.UW)
+    s.emit(Opcode.MOV, lowest.destination(Type.UW), highest, no_mask=True)
     s.emit(Opcode.MOV, lowest.destination(Type.UW), index)
     for lanes in (width for width in reversed(WIDTHS) if width < s.lanes):
         halves = (lowest.moved(at).source(Type.UW, lanes) for at in (0, 2 * lanes))

@@ -1,6 +1,5 @@
 """Patterns for products of dwords and qwords."""
 
-from dataclasses import replace
 from typing import Any
 
 from backend.ir import opcodes as ir
@@ -169,12 +168,10 @@ def multiply_word_by_word(s: Selector, node: Node) -> None:
 
 
 def emit_product_by_words(
-    s: Selector, left: Edge, right: Edge, addend: Operand | None = None, negate: bool = False
+    s: Selector, left: Edge, right: Edge, addend: Operand | None = None
 ) -> None:
     """a * b is a * b.low + (a * b.high << 16), and a sum of words needs no shift."""
     factor = s.register(left, Type.D)
-    if negate:
-        factor = replace(factor, negate=True)
     other = s.place_of(right, Type.D)
     upper = s.temporary(Type.D)
     reason = "mul reads only 16 bits of src1, so this multiplies by the high word"
