@@ -1,0 +1,1 @@
+"""The estimate of cycles: a model of a subslice, which replays what a run recorded."""
