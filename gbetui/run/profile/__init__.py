@@ -1,0 +1,1 @@
+"""What a run cost: exact counts, estimated cycles, and advice."""
