@@ -49,15 +49,20 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import build;
 
 
 class CorePart(Enum):
-    """The entry point and its number of arguments. A plain run does not wait for the observer."""
+    """The entry point, its number of arguments, and its sources besides the core's.
+
+    Each is compiled when it is first needed, so a plain run waits only for the core.
+    """
 
     CORE = "backend.sim.core.interpreter", "run", 2
     OBSERVER = "backend.sim.core.observing.events", "observe", 3
+    COUNTER = "backend.sim.counting.events", "count", 3, "sim/counting/*.py", "isa/memory.py"
 
-    def __init__(self, module: str, function: str, argument_count: int) -> None:
+    def __init__(self, module: str, function: str, argument_count: int, *sources: str) -> None:
         self.module = module
         self.function = function
         self.argument_count = argument_count
+        self.sources = sources
 
 
 class Loaded:
@@ -85,18 +90,28 @@ _locks = {part: threading.Lock() for part in CorePart}
 _loaded: dict[CorePart, Loaded] = {}
 
 
-def is_compiled(observed: bool = False) -> bool:
-    """Whether a run would start at once. Checks, profiles and stepping are observed runs."""
-    parts = [*CorePart] if observed else [CorePart.CORE]
-    return all(part in _loaded or _read_cached(part) is not None for part in parts)
+def _parts(observed: bool, profiled: bool) -> list[CorePart]:
+    """Checks and stepping are observed runs. The parts besides the observer serve profiles."""
+    wanted = {CorePart.CORE: True, CorePart.OBSERVER: observed}
+    return [part for part in CorePart if wanted.get(part, profiled)]
 
 
-def warm_up(observed: bool = False) -> None:
-    if observed and not is_compiled():  # both at once
-        threading.Thread(target=_try_loading, args=[CorePart.OBSERVER], daemon=True).start()
-    load(CorePart.CORE)
-    if observed:
-        load(CorePart.OBSERVER)
+def _is_ready(part: CorePart) -> bool:
+    return part in _loaded or _read_cached(part) is not None
+
+
+def is_compiled(observed: bool = False, profiled: bool = False) -> bool:
+    """Whether such a run would start at once."""
+    return all(map(_is_ready, _parts(observed, profiled)))
+
+
+def warm_up(observed: bool = False, profiled: bool = False) -> None:
+    parts = _parts(observed, profiled)
+    for part in parts[1:]:
+        if not _is_ready(part):  # all compile at once
+            threading.Thread(target=_try_loading, args=[part], daemon=True).start()
+    for part in parts:
+        load(part)
 
 
 def _try_loading(part: CorePart) -> None:
@@ -133,7 +148,7 @@ def _build_in_child(part: CorePart = CorePart.CORE) -> bytes:
     if child.returncode:
         detail = log.decode(errors="replace")[-2000:]
         raise InternalError("the simulator could not be compiled", detail=detail)
-    object_code = _verified(output[output.find(_FORMAT) :])
+    object_code = _verified(output[output.find(_FORMAT) :], part)
     if object_code is None:
         raise Error("gbetui's files changed while it was running; start it again")
     return object_code
@@ -141,13 +156,13 @@ def _build_in_child(part: CorePart = CorePart.CORE) -> bytes:
 
 def build() -> None:
     """The child's work. It fills the cache itself, in case its parent has quit by then."""
-    _key()  # of the sources as they are now, not as they may be afterwards
+    part = CorePart[sys.argv[1]]
+    _key(part)  # of the sources as they are now, not as they may be afterwards
     from backend.sim.core.build import compile_entry
 
-    part = CorePart[sys.argv[1]]
     object_code = compile_entry(part.module, part.function, target_machine(), _ENTRY)
     _write_cached(object_code, part)
-    sys.stdout.buffer.write(_header(object_code) + object_code)
+    sys.stdout.buffer.write(_header(object_code, part) + object_code)
 
 
 def target_machine() -> Any:
@@ -178,31 +193,31 @@ def _shared_facts() -> Iterator[object]:
 
 
 @cache
-def _key() -> str:
+def _key(part: CorePart = CorePart.CORE) -> str:
     facts = [metadata.version("numba"), metadata.version("llvmlite"), platform.system(), *_host()]
     digest = hashlib.sha256(repr([*facts, platform.machine(), *_shared_facts()]).encode())
-    for pattern in SOURCE_PATTERNS:
+    for pattern in (*SOURCE_PATTERNS, *part.sources):
         for path in sorted(_PACKAGE.glob(pattern)):
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:32]
 
 
 def cache_path(part: CorePart = CorePart.CORE) -> Path:
-    return platformdirs.user_cache_path("gbetui") / f"{part.name.lower()}-{_key()}.bin"
+    return platformdirs.user_cache_path("gbetui") / f"{part.name.lower()}-{_key(part)}.bin"
 
 
-def _header(object_code: bytes) -> bytes:
-    return _FORMAT + hashlib.sha256(_key().encode() + object_code).digest()
+def _header(object_code: bytes, part: CorePart) -> bytes:
+    return _FORMAT + hashlib.sha256(_key(part).encode() + object_code).digest()
 
 
-def _verified(data: bytes) -> bytes | None:
-    object_code = data[len(_header(b"")) :]
-    return object_code if data.startswith(_header(object_code)) else None
+def _verified(data: bytes, part: CorePart) -> bytes | None:
+    object_code = data[len(_header(b"", part)) :]
+    return object_code if data.startswith(_header(object_code, part)) else None
 
 
 def _read_cached(part: CorePart = CorePart.CORE) -> bytes | None:
     try:
-        object_code = _verified(cache_path(part).read_bytes())
+        object_code = _verified(cache_path(part).read_bytes(), part)
     except OSError:
         return None
     with contextlib.suppress(OSError):
@@ -215,7 +230,7 @@ def _write_cached(object_code: bytes, part: CorePart = CorePart.CORE) -> None:
     path = cache_path(part)
     with contextlib.suppress(OSError, Error):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(path, _header(object_code) + object_code)
+        write_atomically(path, _header(object_code, part) + object_code)
         found = set(path.parent.glob(f"{part.name.lower()}-*.bin")) - {path}
         others = sorted(found, key=lambda other: other.stat().st_mtime, reverse=True)
         for other in others[_KEPT_CORES - 1 :]:
