@@ -8,7 +8,7 @@ from backend.base.errors import Error
 from backend.base.reading import encode_text
 from gbetui.document.model import Document, zebin_of
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import Settings, pass_names, split_options
+from gbetui.document.settings import OWN_COMPILER, Settings, pass_names, split_options
 from gbetui.kernel import Kernel
 
 
@@ -44,7 +44,7 @@ class Program:
     @cached_property
     def binary(self) -> bytes:
         """A zebin of all the kernels."""
-        return zebin_of([*self._document.units.values()])
+        return self._document.binary or zebin_of([*self._document.units.values()])
 
     def __repr__(self) -> str:
         return f"<gbetui.Program {self._document.path!r}: {', '.join(self.kernels)}>"
@@ -59,6 +59,7 @@ def load(
     *,
     addressing: str = "auto",
     without: str | Iterable[str] = (),
+    compiler: str = OWN_COMPILER,
 ) -> Program:
     """Open OpenCL C, SPIR-V, LLVM IR, GBE IR or Gen code. Raises `Error` if no kernel results.
 
@@ -69,7 +70,8 @@ def load(
     if not paths:
         raise Error("the list of files is empty")
     settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
-    return Program(open_file(paths[0], settings._replace(linked=tuple(paths[1:]))))
+    settings = settings._replace(linked=tuple(paths[1:]), compiler=compiler)
+    return Program(open_file(paths[0], settings))
 
 
 def compile(
@@ -81,13 +83,14 @@ def compile(
     *,
     addressing: str = "auto",
     without: str | Iterable[str] = (),
+    compiler: str = OWN_COMPILER,
     name: str = "source.cl",
 ) -> Program:
     """Like `load`, for text. It stands for a file called `name`, whose suffix gives its kind."""
     if not isinstance(source, str):
         raise Error(f"the source must be a str, not {type(source).__name__}; load() opens a file")
     settings = Settings(_words(options), target, simd, addressing, fault, _names(without))
-    return Program(open_data(name, encode_text(source), settings))
+    return Program(open_data(name, encode_text(source), settings._replace(compiler=compiler)))
 
 
 def _words(options: str | Sequence[str]) -> tuple[str, ...]:

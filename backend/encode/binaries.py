@@ -37,6 +37,7 @@ _MAX_LISTED = 32
 
 class Container(NamedTuple):
     kernels: list[BinaryKernel]
+    member: bytes  # the zebin or the patch tokens that they are from
     note: str = ""  # which member of an archive they are, if there was a choice
 
 
@@ -45,6 +46,7 @@ class _Program(NamedTuple):
 
     part: Part
     read: Callable[[Target], list[BinaryKernel]]
+    data: bytes
 
     @property
     def title(self) -> str:
@@ -79,9 +81,9 @@ def read_container(data: bytes, file: str, device: str | None = None) -> Contain
         raise Error(message, place, advice)
     others = [each for each in programs if each is not chosen]
     if not others or (wanted and wanted is target):
-        return Container(chosen.read(target))
+        return Container(chosen.read(target), chosen.data)
     note = f"this is the archive's code for {chosen.title}. It also holds {_titles(others)}"
-    return Container(chosen.read(target), f"{note}; --target picks one")
+    return Container(chosen.read(target), chosen.data, f"{note}; --target picks one")
 
 
 def targets_in(data: bytes, file: str) -> list[Target]:
@@ -101,17 +103,18 @@ def _program(data: bytes, place: Location, named: Part | None = None) -> _Progra
     """`named` is the device that an archive files it under, which is often more exact."""
     barrier_free: set[str] = set()
     file = None
+    tokens = data
     if not data.startswith(patch_tokens.MAGIC):
         file = elf.read_elf(data, place)
         if file.type != patch_tokens.ELF_TYPE:
             part = zebin_reader.part_of(file)
-            read = partial(zebin_reader.read_zebin, file)
-            return _Program(_more_exact(part, named), partial(_with_build_options, read, file))
-        data = patch_tokens.unwrap(file)
+            read = partial(_with_build_options, partial(zebin_reader.read_zebin, file), file)
+            return _Program(_more_exact(part, named), read, data)
+        tokens = patch_tokens.unwrap(file)
         barrier_free = spirv.kernels_without_sub_group_barrier(file)
-    part = patch_tokens.part_of(data, place)
-    read = partial(patch_tokens.read_patch_tokens, data, place, barrier_free=barrier_free)
-    return _Program(_more_exact(part, named), partial(_with_build_options, read, file))
+    part = patch_tokens.part_of(tokens, place)
+    read = partial(patch_tokens.read_patch_tokens, tokens, place, barrier_free=barrier_free)
+    return _Program(_more_exact(part, named), partial(_with_build_options, read, file), data)
 
 
 def _with_build_options(

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gbetui.cli.output import ExitStatus
-from gbetui.document.settings import Settings, pass_names, split_options
+from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, pass_names, split_options
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
@@ -15,6 +15,11 @@ Callback = Callable[..., ExitStatus]
 
 linked_argument = click.argument("linked", metavar="[MORE]...", nargs=-1)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+compiler_option = click.option(
+    "--compiler",
+    type=click.Choice(COMPILERS),
+    help="Who builds OpenCL C and SPIR-V: gbetui by default, or Intel's ocloc, from PATH.",
+)
 theme_option = click.option(
     "--theme",
     type=click.Choice(["dark", "light"]),
@@ -40,6 +45,7 @@ def file_options(command: Callback) -> Callback:
         "ocloc's device names work too. Without it: the file's own, the device's with --on gpu, "
         "or gen9.",
     )
+    @compiler_option
     @click.option(
         "--addressing",
         type=click.Choice(["auto", "a64"]),
@@ -69,6 +75,7 @@ def file_options(command: Callback) -> Callback:
     def with_settings(
         simd: int | None,
         target: str | None,
+        compiler: str | None,
         addressing: str,
         macros: tuple[str, ...],
         folders: tuple[str, ...],
@@ -85,7 +92,7 @@ def file_options(command: Callback) -> Callback:
         words += [f"-D{macro}" for macro in macros]
         words += [word for folder in folders for word in ("-I", folder)]
         settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
-        settings = settings._replace(linked=linked)
+        settings = settings._replace(linked=linked, compiler=compiler or OWN_COMPILER)
         return command(settings=settings, **_following_sim_file(rest))
 
     return with_settings

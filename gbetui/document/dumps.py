@@ -19,8 +19,8 @@ def stage_lines(document: Document, unit: Unit, stage: str) -> list[Line]:
     """Raises the error that stopped the compiler if it never reached `stage`."""
     if stage not in DUMP_STAGES:
         raise Error(f"unknown stage {stage!r}; the stages are {', '.join(DUMP_STAGES)}")
-    if stage != "asm" and Stage[stage.upper()] not in document.kind.stages:
-        message = f"{document.kind.description} has no {stage} stage"
+    if stage != "asm" and Stage[stage.upper()] not in document.stages:
+        message = f"{document.description} has no {stage} stage"
         raise Error(message, Location(document.path))
     build = unit.build
     lines: Iterable[Line]

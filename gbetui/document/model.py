@@ -22,7 +22,7 @@ from backend.isa.rules import check_code
 from backend.isa.targets import DEFAULT_TARGET, Target
 from backend.sim.prologue import surface_fields
 from gbetui.document.folders import folders_of
-from gbetui.document.settings import Settings, Stage
+from gbetui.document.settings import OCLOC, Settings, Stage
 
 
 class FileKind(Enum):
@@ -196,6 +196,27 @@ class Document:
     error: Error | None = None
     target: Target = DEFAULT_TARGET  # of the settings or of the file, even if it has an error
     inputs: list[SourceFile] = field(default_factory=list)  # of SPIR-V, or of a linked program
+    binary: bytes = b""  # what ocloc made of it
+
+    @property
+    def is_by_ocloc(self) -> bool:
+        return self.kind.is_compiled and self.settings.compiler == OCLOC
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether our compiler builds it, so that it has passes, reasons and named values."""
+        return self.kind.is_compiled and not self.is_by_ocloc
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        if self.is_by_ocloc or self.kind is FileKind.BINARY:
+            source = (Stage.SOURCE,) if self.sources else ()
+            return (*source, *FileKind.BINARY.stages)
+        return self.kind.stages
+
+    @property
+    def description(self) -> str:
+        return "ocloc's code" if self.is_by_ocloc else self.kind.description
 
     def kind_of(self, file: str) -> FileKind:
         """The language of one of its `sources`."""

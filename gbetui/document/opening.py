@@ -10,44 +10,55 @@ from backend.base.errors import Error, Location
 from backend.base.reading import read_bytes
 from backend.base.sources import SourceFile
 from backend.base.wording import one_of
-from backend.build import KernelBuild, ProgramBuild
+from backend.build import ProgramBuild
 from backend.encode.binaries import read_container, read_raw
 from backend.encode.containers.devices import is_built_by_ocloc
-from backend.isa.executable import Executable
 from backend.isa.instruction import instructions_of
 from backend.isa.listing import listed_target, parse_listing
 from backend.isa.targets import Target, find_target
+from backend.sim.control import RunControl
+from gbetui.document.gen_units import as_build, binary_units, checked_for
 from gbetui.document.kinds import identify
 from gbetui.document.model import LANGUAGES, Document, FileKind, Unit
-from gbetui.document.settings import Settings, join_options
+from gbetui.document.settings import COMPILERS, Settings, join_options
 
 _COMPILER_SETTINGS = {  # why each does not apply to Gen code
     "options": "build options apply to OpenCL C",
     "fault": "a fault is replayed in the compiler",
     "without": "passes are turned off in the compiler",
+    "compiler": "a compiler builds OpenCL C and SPIR-V",
     "addressing": "the addressing is a choice of the compiler",
 }
 _SPACED_VALUE = re.compile(r"^(-[DIU])(?=.*\s)")
 
 
-def open_file(path: str, settings: Settings) -> Document:
+def open_file(path: str, settings: Settings, control: RunControl | None = None) -> Document:
     try:
         data = read_bytes(Path(path))
     except Error as error:
         return Document(path, settings, error=error)
-    return open_data(path, data, settings)
+    return open_data(path, data, settings, control)
 
 
-def open_data(path: str, data: bytes, settings: Settings) -> Document:
+def open_data(
+    path: str, data: bytes, settings: Settings, control: RunControl | None = None
+) -> Document:
+    """`control` can stop ocloc."""
     document = Document(path, settings, data)
     try:
+        if settings.compiler not in COMPILERS:
+            raise Error(f"the compiler is {one_of(COMPILERS)}, not {settings.compiler!r}")
         wanted = None if settings.target is None else find_target(settings.target)
         document.target = wanted or document.target
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
         if settings.linked or document.kind is FileKind.SPIRV:
             _read_inputs(document)
-        if document.kind.is_compiled:
+        if document.is_by_ocloc:
+            from gbetui.document.intel_build import build_with_ocloc  # slow to import
+
+            build_with_ocloc(document, control or RunControl())
+        elif document.is_compiled:
             _compile(document, text)
         else:
             units = _read_gen_code(document, text, wanted)
@@ -139,11 +150,11 @@ def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list
     fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
     if document.kind is FileKind.ASSEMBLY:
         own = listed_target(text, path, wanted) or document.target
-        document.target = _checked_for(own, wanted)
+        document.target = checked_for(own, wanted)
         executable = parse_listing(text, path, own)
         if not instructions_of(executable.code):
             raise Error("the file has no instruction", Location(path))
-        return [Unit(_as_build(fallback_name, executable), path, document.target)]
+        return [Unit(as_build(fallback_name, executable), path, document.target)]
     if document.kind is FileKind.RAW:
         try:
             raw = read_raw(document.data, path, document.target)
@@ -151,32 +162,12 @@ def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list
             hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
             hint += "" if wanted else " If it is not for gen9, give its --target."
             raise Error(error.message, error.location, hint) from None
-        return [Unit(_as_build(fallback_name, raw.executable), path, document.target, raw.code)]
-    kernels, note = read_container(document.data, path, document.settings.target)
-    document.warnings = note and f"{path}: note: {note}"
-    units = []
-    for each in kernels:
-        build = _as_build(each.name, each.executable)
-        document.target = _checked_for(each.target, wanted)
-        units.append(Unit(build, path, document.target, each.code, each.unrunnable))
+        return [Unit(as_build(fallback_name, raw.executable), path, document.target, raw.code)]
+    container = read_container(document.data, path, document.settings.target)
+    document.warnings = container.note and f"{path}: note: {container.note}"
+    units = binary_units(container, path, wanted)
+    document.target = units[-1].target if units else document.target
     return units
-
-
-def _checked_for(own: Target, wanted: Target | None) -> Target:
-    """The code's own target, unless the user asked for a sibling."""
-    return own if wanted is None else wanted.with_grf_count(own.grf_count)
-
-
-def _as_build(name: str, executable: Executable) -> KernelBuild:
-    if interface := executable.interface:
-        return KernelBuild(
-            interface.name, None, interface.parameters, simd=interface.simd, allocated=executable
-        )
-    ends = (each.channel_offset + each.exec_size for each in instructions_of(executable.code))
-    channels = max(ends, default=0)
-    widths = executable.target.simd_widths
-    simd = next((width for width in widths if channels <= width), widths[-1])
-    return KernelBuild(name, simd=simd, allocated=executable)
 
 
 def _refuse_compiler_settings(document: Document, units: list[Unit], settings: Settings) -> None:

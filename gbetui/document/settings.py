@@ -11,6 +11,9 @@ from backend.base.enums import KeyEnum
 
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
+OWN_COMPILER = "gbetui"
+OCLOC = "ocloc"
+COMPILERS = (OWN_COMPILER, OCLOC)
 
 # As in Intel's driver, double quotes group, and apostrophes and backslashes are plain characters.
 # Apostrophes also group where a driver would fail on them.
@@ -37,6 +40,7 @@ class Settings(NamedTuple):
     fault: str | None = None  # one of Beignet's, to replay
     without: tuple[str, ...] = ()  # optional passes and patterns, as `pass_names` gives them
     linked: tuple[str, ...] = ()  # the program's other sources
+    compiler: str = OWN_COMPILER  # who builds OpenCL C and SPIR-V
 
 
 def pass_names(texts: Iterable[str]) -> tuple[str, ...]:

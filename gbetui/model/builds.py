@@ -8,8 +8,7 @@ from backend.base.errors import Error, Location
 from backend.sim.control import RunControl
 from gbetui.document.model import Document, Unit
 from gbetui.document.opening import open_data, open_file
-from gbetui.document.settings import Settings, join_options
-from gbetui.model.ocloc import compile_with_ocloc
+from gbetui.document.settings import OCLOC, Settings, join_options
 
 
 class BuildSpec(NamedTuple):
@@ -45,7 +44,10 @@ def build_of(
     if document.error:
         raise document.error
     if spec.by_ocloc:
-        document = compile_with_ocloc(document, control)
+        settings = spec.settings._replace(compiler=OCLOC, addressing="auto")
+        document = open_data(spec.path, document.data, settings, control)
+        if document.error:
+            raise document.error
     is_only = kernel is None or len(document.units) == 1
     unit = next(iter(document.units.values())) if is_only else document.unit(kernel)
     if not unit.executable.code:

@@ -56,7 +56,7 @@ class Explorer:
         # A file that failed to open has no unit, and its error may be an unknown target.
         self.target = unit.target if unit else document.target
         self.error = error or document.error or (unit.build.error if unit else None)
-        self.is_compiled = document.kind.is_compiled
+        self.is_compiled = document.is_compiled
         self.names = ValueNames(unit.build) if unit and self.is_compiled else None
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())

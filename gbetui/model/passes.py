@@ -99,7 +99,7 @@ def passes_of(document: Document, unit: Unit) -> Passes:
 
 
 def require_compiled(document: Document) -> None:
-    if not document.kind.is_compiled:
+    if not document.is_compiled:
         message = f"this file is {document.kind.description}, which was not compiled here"
         raise Error(message, Location(document.path))
 

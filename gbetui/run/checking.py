@@ -16,6 +16,7 @@ from backend.sim.control import COSTLY_CHECKS, DEFAULT_STEP_LIMIT, RunControl
 from backend.sim.reports import RunFinding
 from backend.sim.run import Ending, Outcome, simulate
 from gbetui.document.model import Document, FileKind, Unit
+from gbetui.document.settings import OWN_COMPILER
 from gbetui.run.code import KernelCode
 from gbetui.run.launch import Launch
 from gbetui.run.options import RunOptions
@@ -81,7 +82,8 @@ def build_for_checks(document: Document, unit: Unit) -> Document:
     build = program.kernels.get(unit.name)
     if build is None or build.error:
         raise (build and build.error) or program.error or Error(f"it has no kernel {unit.name}")
-    return replace(document, units={unit.name: Unit(build, path, unit.target)})
+    units = {unit.name: Unit(build, path, unit.target)}
+    return replace(document, units=units, settings=settings._replace(compiler=OWN_COMPILER))
 
 
 def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:

@@ -10,14 +10,15 @@ import gbetui
 from backend.base.errors import Error
 from backend.sim.control import RunControl
 from gbetui.app.screens.compare_offers import Start, offers
+from gbetui.document import ocloc
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model import ocloc
 from gbetui.model.builds import BuildSpec, build_of
 from gbetui.model.comparison import SOURCE, BuildComparison
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor
+from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.inputs import crowded, sample, saved
 from tests.tools import require_tool
 
@@ -181,7 +182,7 @@ def test_oclocs_instructions_have_their_lines_in_every_kernel_and_include(tmp_pa
     [
         (None, "cannot start ocloc"),
         ("import time; time.sleep(60)", "stopped after"),
-        ("print('k.cl:1: error: no'); exit(1)", "ocloc failed: k.cl:1: error: no"),
+        ("print('k.cl:1: error: no'); exit(1)", ":1: no"),
         ("open('binary.out', 'wb').write(b'junk')", "binary cannot be read"),
     ],
 )
@@ -193,7 +194,7 @@ def test_an_ocloc_that_is_missing_hangs_or_fails(script, message, path, monkeypa
     monkeypatch.setenv("PATH", str(path.parent))
     monkeypatch.setattr(ocloc, "TIME_LIMIT_SECONDS", 0.2 if "stopped" in message else 60)
     with pytest.raises(Error, match=message):
-        ocloc.compile_with_ocloc(document, RunControl())
+        rebuilt_by_ocloc(document)
 
 
 def test_the_totals_tell_spills_from_private_arrays(tmp_path):

@@ -12,11 +12,11 @@ from gbetui.document.settings import Settings, Stage
 from gbetui.model.builds import BuildSpec
 from gbetui.model.comparison import compare
 from gbetui.model.lessons.catalogue import lessons
-from gbetui.model.ocloc import compile_with_ocloc
 from tests.app.driving import SMALL, drives_app, opened
 from tests.app.side_screens import comparison
 from tests.device.capture import read_capture
 from tests.device.drivers import pose_as
+from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.inputs import SCALE, crowded, sample, saved
 from tests.tools import require_newer_tool, require_tool
 
@@ -92,7 +92,7 @@ async def test_two_targets_side_by_side():
 
 def lines_by_ocloc(target):
     ours = open_file(str(sample("mad.cl")), Settings(target=target))
-    units = compile_with_ocloc(ours, RunControl()).units
+    units = rebuilt_by_ocloc(ours).units
     assert {unit.target for unit in units.values()} == {ours.target}
     return {
         name: {each.origin.location.line for each in unit.instructions if each.origin.location}
@@ -121,7 +121,7 @@ def test_ocloc_takes_spirv_too(tmp_path):
     command += ["-file", sample("saxpy.cl"), "-output", "k", "-output_no_suffix"]
     subprocess.run(command, cwd=tmp_path, check=True)
     ours = open_file(str(tmp_path / "k.spv"), Settings(target="xe-lp", simd=8))
-    (unit,) = compile_with_ocloc(ours, RunControl()).units.values()
+    (unit,) = rebuilt_by_ocloc(ours).units.values()
     assert (unit.target.name, unit.build.simd) == ("xe-lp", 8) and unit.stored_code
 
 

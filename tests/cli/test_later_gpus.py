@@ -13,11 +13,10 @@ import pytest
 from backend.base.errors import Error
 from backend.isa.parser import parse_assembly
 from backend.isa.targets import GEN9_LP, XE2, XE_HPG
-from backend.sim.control import RunControl
 from gbetui.document.opening import open_data, open_file
 from gbetui.document.settings import Settings
-from gbetui.model.ocloc import compile_with_ocloc
 from tests.app.kernels import WAITS
+from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.inputs import SCALE, saved
 from tests.tools import require_newer_tool, require_witness
 
@@ -64,7 +63,7 @@ def test_a_comparison_says_that_a_newer_ocloc_lacks_its_target(monkeypatch):
     folder = Path(require_newer_tool("ocloc")).parent
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     with pytest.raises(Error, match="this ocloc cannot compile for gen9"):
-        compile_with_ocloc(open_data("k.cl", SCALE.encode(), Settings()), RunControl())
+        rebuilt_by_ocloc(open_data("k.cl", SCALE.encode(), Settings()))
 
 
 def test_non_uniform_groups_say_what_they_need(tmp_path, command):

@@ -7,12 +7,11 @@ import pytest
 
 import gbetui
 from backend.base.reading import decode_text, encode_like, encode_text
-from backend.sim.control import RunControl
 from gbetui.base.text import printable
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.ocloc import compile_with_ocloc
 from gbetui.model.playground.draft import draft_of_file
+from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.sim.harness import run_cleanly
 from tests.tools import require_tool
 
@@ -75,7 +74,7 @@ def test_literals_keep_the_files_bytes(latin1_file):
 
 def test_ocloc_gets_the_files_bytes(latin1_file):
     require_tool("ocloc")
-    theirs = compile_with_ocloc(open_file(str(latin1_file), Settings()), RunControl())
+    theirs = rebuilt_by_ocloc(open_file(str(latin1_file), Settings()))
     out = np.zeros(4, np.int32)
     run_cleanly(theirs.units["k"].executable, 1, 1, out)
     assert out.tolist() == [233, 2, 252, 3]

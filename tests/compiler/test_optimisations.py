@@ -12,10 +12,8 @@ from backend.isa import opcodes as gen
 from backend.isa.instruction import instructions_of
 from backend.isa.operands import Immediate
 from backend.pipeline import optional_passes
-from backend.sim.control import RunControl
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
-from gbetui.model.ocloc import compile_with_ocloc
 from gbetui.model.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
@@ -27,6 +25,7 @@ from tests.compiler.helpers import (
     noise,
 )
 from tests.compiler.test_later_opcodes import LATER_PATTERNS
+from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.tools import require_tool
 
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
@@ -309,7 +308,7 @@ def test_the_math_macros_are_those_of_intels_compiler(value, tmp_path):
         f"x[i] = {value}; }}"
     )
     ours = open_file(str(path), Settings(simd=16))
-    builds = (each.unit("k").build for each in (ours, compile_with_ocloc(ours, RunControl())))
+    builds = (each.unit("k").build for each in (ours, rebuilt_by_ocloc(ours)))
     own, intels = (macro_steps(build.allocated.code) for build in builds)
     assert own == intels and len(own) == 11
 

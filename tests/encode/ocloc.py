@@ -7,6 +7,7 @@ from pathlib import Path
 
 from backend.encode.binaries import read_binary
 from backend.isa.targets import GEN9
+from gbetui.document.opening import open_data
 from tests.piglit.ocloc import output_in
 from tests.tools import require_witness
 
@@ -81,3 +82,10 @@ def intel_executable(source, name, *options, target=GEN9, newer=False):
     data = compiled(source, *ZEBIN, *options, target=target, newer=newer)
     kernels = read_binary(data, "k.zebin")
     return next(kernel.executable for kernel in kernels if kernel.name == name)
+
+
+def rebuilt_by_ocloc(ours):
+    theirs = open_data(ours.path, ours.data, ours.settings._replace(compiler="ocloc"))
+    if theirs.error:
+        raise theirs.error
+    return theirs

@@ -13,10 +13,10 @@ from backend.frontend.options import parse_options
 from backend.isa.targets import TARGETS, find_target
 from backend.pipeline import ALL_OPTIONAL, optional_passes
 from gbetui.app.dispatcher import CommandScreen
+from gbetui.document import ocloc
 from gbetui.document.model import Document, FileKind
 from gbetui.document.settings import Settings, join_options, pass_names, split_options
 from gbetui.document.targets import with_target
-from gbetui.model import ocloc
 from gbetui.model.builds import BuildSpec, BuildSpecs
 from gbetui.views.picker import Choice, Picker
 from gbetui.views.prompt import Prompt

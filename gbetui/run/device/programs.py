@@ -1,7 +1,5 @@
 """What a device is given to run: our zebin, or for a reference run the source."""
 
-import os
-import re
 from contextlib import suppress
 
 from backend.abi.interface import KernelInterface
@@ -10,6 +8,7 @@ from backend.device.process import Driver
 from backend.device.records import Device, SourceProgram
 from backend.device.submission import Buffers
 from backend.frontend.options import portable_options
+from gbetui.document.driver_source import driver_source
 from gbetui.document.model import Document, FileKind, Unit, zebin_of
 from gbetui.document.opening import open_data
 from gbetui.run.code import KernelCode
@@ -113,34 +112,3 @@ def author_of(unit: Unit, device: Device, reference: bool) -> str:
     if reference or not device.runs_our_code:
         return "driver"
     return "file" if unit.stored_code else "gbetui"
-
-
-def driver_name(document: Document) -> str:
-    """What a driver's messages call the file."""
-    return re.sub(r"[^\w.-]", "_", os.path.basename(document.path))
-
-
-def driver_source(document: Document) -> SourceProgram:
-    """Drivers split their options in different ways, so macros go into the text."""
-    directives = []
-    options = []
-    folders = [os.path.dirname(document.path)]
-    words = iter(document.settings.options)
-    for word in words:
-        if not word.startswith(("-D", "-U", "-I")):
-            options.append(word)
-            continue
-        value = word[2:] or next(words, "")
-        name, has_body, body = value.partition("=")
-        if word.startswith("-I"):
-            folders.append(value)
-        elif word.startswith("-D"):
-            directives.append(f"#define {name} {body if has_body else 1}")
-        else:
-            directives.append(f"#undef {name}")
-    if not any(option.startswith("-cl-std=") for option in options):
-        is_cpp = document.path.lower().endswith(".clcpp")
-        options.append("-cl-std=CLC++" if is_cpp else "-cl-std=CL1.2")
-    name = driver_name(document)
-    text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
-    return SourceProgram(text, tuple(options), tuple(folders))

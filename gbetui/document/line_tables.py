@@ -13,7 +13,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from backend.base.errors import Error, Location
 
-_ELF_MAGIC = b"\x7fELF"
+_DEBUG_SECTION = "Intel(R) OpenCL Device Debug"
 _PROGRAM_HEADER = struct.Struct("<24xI")  # it ends in the number of kernels
 _KERNEL_HEADER = struct.Struct("<3I")  # the sizes of its name, its ELF file and what follows that
 _CODE_PREFIX = ".text."
@@ -25,10 +25,11 @@ Naming = Callable[[str], str | None]  # our name for a file that the DWARF names
 
 
 def line_tables(data: bytes, name_of: Naming) -> dict[str, LineTable]:
-    """By kernel. `data` is a zebin, or the debug file beside a binary of patch tokens."""
-    read = _from_zebin if data.startswith(_ELF_MAGIC) else _from_debug_file
+    """By kernel. `data` is a zebin, or patch tokens in their ELF file."""
     try:
-        return {name: sorted(rows, key=lambda row: row[0]) for name, rows in read(data, name_of)}
+        debug = ELFFile(io.BytesIO(data)).get_section_by_name(_DEBUG_SECTION)
+        tables = _from_debug_file(debug.data(), name_of) if debug else _from_zebin(data, name_of)
+        return {name: sorted(rows, key=lambda row: row[0]) for name, rows in tables}
     except (struct.error, DWARFError, ELFError) as problem:
         raise Error(f"ocloc's debug information cannot be read: {problem}") from None
 
