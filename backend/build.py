@@ -47,6 +47,9 @@ class KernelBuild:
     location: Location | None = None
     parameters: tuple[Parameter, ...] = ()
     simd: int = field(kw_only=True)
+    qualifiers: tuple[str, ...] = field(default=(), kw_only=True)  # of each, as "const restrict"
+    attributes: str = field(default="", kw_only=True)  # as the source has them
+    deferred: Callable[[], None] | None = field(default=None, kw_only=True)  # the passes yet to run
     llvm: tuple[Line, ...] = ()  # without debug metadata; the origins hold the source locations
     keeps_loops: bool = False  # its LLVM IR was compiled with less unrolling
     marked_llvm: Callable[[], MarkedLlvm | None] | None = None  # made when first asked for

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from backend.base.errors import Error, Location
 from backend.base.provenance import Origin
 from backend.base.reading import encode_text
-from backend.base.sources import Language, SourceFile
+from backend.base.sources import Includes, Language, SourceFile
 from backend.base.wording import one_of
 from backend.build import KernelBuild, MarkedLlvm, ProgramBuild, Snapshot, blaming, recording_errors
 from backend.encode import encoder
@@ -33,7 +33,7 @@ from backend.frontend.optimise import (
 )
 from backend.frontend.options import BuildOptions, for_file, parse_options
 from backend.frontend.program import LlvmProgram, read_headers, read_program, with_own_lines
-from backend.frontend.signature import parameters_of
+from backend.frontend.signature import attributes_of, parameters_of, qualifiers_of
 from backend.frontend.translation import translate_kernel
 from backend.ir.function import Function, FusingObstacle
 from backend.ir.instruction import Instruction
@@ -105,6 +105,8 @@ class CompileOptions:
     without: Collection[str] = ()  # the optional passes and patterns to leave out, by name
     substitutes: Substitutes = field(default_factory=Substitutes)
     to_check: str | None = None  # the one kernel to build, for the simulator's checks
+    includes: Includes = ()
+    is_deferred: bool = False  # kernels stop after translation, until `finish_kernel`
 
     def uses(self, transform: Transform) -> bool:
         return transform.__name__ not in self.without
@@ -351,13 +353,13 @@ def compile_source(text: str, path: str, options: CompileOptions) -> ProgramBuil
         options, parsed = _with_build_options(_validated(options))
         parsed = for_file(parsed, path)
         llvm, program.warnings = compile_opencl(text, path, parsed, headers)
-        unfusable = why_unfusable({path: text, **read_headers(headers)}, parsed)
+        unfusable = why_unfusable({path: text, **read_headers(headers, options.includes)}, parsed)
         modules = _read_optimised(
             llvm, lambda other: compile_opencl(text, path, other).llvm, path, parsed, options
         )
         _build_kernels(program, modules, parsed, options, lambda _: unfusable)
         _offer_marked_llvm(program, partial(compile_in_two_steps, text, path), parsed, options)
-    program.sources = {**program.sources, **read_headers(headers), path: text}
+    program.sources = {**program.sources, **read_headers(headers, options.includes), path: text}
     return program
 
 
@@ -389,9 +391,15 @@ def compile_linked(sources: Sequence[SourceFile], options: CompileOptions) -> Pr
         has_macros = any(each.startswith(("-D", "-U", "-I")) for each in parsed.clang_arguments)
         if has_macros and all(each.language is not Language.OPENCL for each in sources):
             raise Error("SPIR-V and LLVM IR are past the stage that -D, -U and -I apply to")
-        code = link_objects([compile_object(each, parsed, texts) for each in sources])
-        return replace(compile_object_code(code, options), sources=texts)
+        objects = [compile_object(each, _options_of(each, options), texts) for each in sources]
+        return replace(compile_object_code(link_objects(objects), options), sources=texts)
     return program
+
+
+def _options_of(source: SourceFile, options: CompileOptions) -> BuildOptions:
+    if source.options is not None:
+        options = replace(options, build_options=source.options)
+    return _with_build_options(_validated(options))[1]
 
 
 def compile_object_code(code: "ObjectCode", options: CompileOptions) -> ProgramBuild:
@@ -468,6 +476,7 @@ def _with_build_options(options: CompileOptions) -> tuple[CompileOptions, BuildO
     parsed = replace(
         parse_options(options.build_options),
         target=options.target,
+        includes=options.includes,
         uses_math_macros=options.target.has_double_macros and options.uses(math_macro),
     )
     if options.to_check:
@@ -592,4 +601,18 @@ def _build_kernels(
                 )
                 causes = {origin: unfusable(origin) for origin in float_arithmetic(definition)}
                 function = replace(kernel.translation.function, why_unfusable=causes)
-                _Compilation(kernel, options).run(function)
+                kernel.qualifiers = qualifiers_of(module, definition)
+                kernel.attributes = attributes_of(module, definition)
+                kernel.deferred = partial(_Compilation(kernel, options).run, function)
+            if not options.is_deferred:
+                finish_kernel(kernel, program.path)
+
+
+@_pausing_gc()
+def finish_kernel(kernel: KernelBuild, path: str) -> None:
+    """Takes a kernel from its translation to Gen code, unless that is done or has failed."""
+    run_passes = kernel.deferred
+    kernel.deferred = None
+    if run_passes:
+        with recording_errors(kernel, kernel.location or Location(path)):
+            run_passes()

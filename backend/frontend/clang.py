@@ -188,6 +188,18 @@ def compile_opencl(
     text: str, path: str, options: BuildOptions, included: list[str] | None = None
 ) -> Compiled:
     """`included` receives the names of the user's headers, even if there is an error."""
+    level = _OPTIMISED if options.optimises else _UNOPTIMISED
+    return _run_on_opencl(text, path, options, (*level, *_OUTPUT), included)
+
+
+def preprocess(text: str, path: str, options: BuildOptions, included: list[str]) -> str:
+    """The source with its headers in place and its macros expanded."""
+    return _run_on_opencl(text, path, options, ("-E", "-w"), included).llvm
+
+
+def _run_on_opencl(
+    text: str, path: str, options: BuildOptions, action: Sequence[str], included: list[str] | None
+) -> Compiled:
     source = encode_text(text)
     if len(source) > limits.MAX_SOURCE_BYTES:
         message = f"the source is larger than the limit of {limits.MAX_SOURCE_BYTES >> 20} MiB"
@@ -197,13 +209,22 @@ def compile_opencl(
     arguments = [*_dialect(options), *_LANGUAGE, *features, *options.clang_arguments]
     if "-Werror" not in arguments:
         arguments += [f"-Wno-error={name}" for name in _WARNINGS]
-    level = _OPTIMISED if options.optimises else _UNOPTIMISED
     with _reporting_disk_errors(), temporary_folder() as copies:
-        remapped: dict[str, str] = {}  # headers in UTF-16, which clang refuses, and their copies
+        remapped: dict[str, str] = {}  # headers that clang gets copies of
         overlay = Path(copies, "overlay")
         headers = Path(copies, "headers")
-        actions = [*level, *_OUTPUT, "-header-include-file", str(headers)]
+        actions = [*action, "-header-include-file", str(headers)]
+
+        def remap(name: str, header: str) -> None:
+            copy = Path(copies, str(len(remapped)))
+            copy.write_bytes(encode_text(header))
+            remapped[name] = str(copy)
+
+        for name, header in {os.path.abspath(n): each for n, each in options.includes}.items():
+            remap(name, header)
         while True:
+            if remapped:
+                overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
             redirect = ["-ivfsoverlay", str(overlay)] if remapped else []
             status, output, log = _run([*arguments, *redirect], actions, source, path)
             if included is not None:
@@ -217,11 +238,8 @@ def compile_opencl(
             wide = _WIDE_INCLUDE.search(log) if status else None
             if wide is None or wide[1] in remapped:
                 return _result(status, output, log, path, options.standard)
-            copy = Path(copies, str(len(remapped)))
-            header = decode_text(read_bytes(Path(user_file(wide[1], path))))
-            copy.write_bytes(encode_text(header or ""))
-            remapped[wide[1]] = str(copy)
-            overlay.write_text(_overlay(remapped, Path(path).parent), "utf-8")
+            # clang refuses a header in UTF-16.
+            remap(wide[1], decode_text(read_bytes(Path(user_file(wide[1], path)))) or "")
 
 
 def _dialect(options: BuildOptions) -> tuple[str, ...]:
@@ -294,7 +312,7 @@ def _run(
         if not clang.finishes(_PATIENCE_SECONDS):
             if "ir" not in arguments:
                 _require_finite_expansion(arguments, source, folder, path)
-                if not clang.finishes(_PATIENCE_SECONDS):
+                if not clang.finishes(_PATIENCE_SECONDS) and "-E" not in actions:
                     _require_small_kernels(arguments, source, folder, path)
             if not clang.finishes(limits.CLANG_SECONDS):
                 raise _too_slow(path)

@@ -58,7 +58,10 @@ def compile_object(
     source: SourceFile, options: BuildOptions, texts: MutableMapping[str, str]
 ) -> ObjectCode:
     """`texts` receives what its locations point into, by name, even if there is an error."""
-    path, language, content = source
+    path = source.path
+    language = source.language
+    content = source.content
+    options = replace(options, includes=(*options.includes, *source.includes))
     if language is Language.SPIRV:
         assert isinstance(content, bytes)
         return _from_spirv(content, path, options, texts)
@@ -86,7 +89,7 @@ def _from_opencl(
     try:
         llvm, warnings = compile_opencl(text, path, front, headers)
     finally:
-        own = {path: text, **read_headers(headers)}
+        own = {path: text, **read_headers(headers, options.includes)}
         texts.update(own)
     code = _object(llvm, path)
     module = _module_of(code)

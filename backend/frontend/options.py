@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from backend.abi.interface import has_uniform_groups
 from backend.base.errors import Error
+from backend.base.sources import Includes
 from backend.isa.targets import Target
 
 # With plain `fast`, clang would fuse even under `#pragma OPENCL FP_CONTRACT OFF`.
@@ -76,6 +77,7 @@ class BuildOptions:
     schedules: bool = True
     uses_math_macros: bool = True  # to divide doubles, and for their roots
     is_for_checks: bool = False  # variables stay in memory, and pointers say where they came from
+    includes: Includes = ()
 
 
 def parse_options(options: Sequence[str]) -> BuildOptions:

@@ -1,6 +1,7 @@
 """From a module's text to flat LLVM functions, one for each kernel."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from backend.base.errors import Error, UnsupportedError
 from backend.base.reading import decode_text, read_bytes
+from backend.base.sources import Includes
 from backend.frontend.clang import MAIN_FILE, user_file
 from backend.frontend.inlining import callees, inline_calls, require_inlinable
 from backend.frontend.llvm.module import GLOBAL_NAME, NAME, Module
@@ -36,10 +38,14 @@ class LlvmProgram:
     keeping_loops: set[str] = field(default_factory=set)  # those compiled with less unrolling
 
 
-def read_headers(names: Iterable[str]) -> dict[str, str]:
-    """The text of each that can still be read."""
+def read_headers(names: Iterable[str], includes: Includes = ()) -> dict[str, str]:
+    """The text of each that is among `includes`, or can still be read."""
+    given = {os.path.abspath(name): text for name, text in includes}
     sources = {}
     for name in names:
+        if os.path.abspath(name) in given:
+            sources[name] = given[os.path.abspath(name)]
+            continue
         with suppress(Error, OSError):
             if Path(name).is_file() and (text := decode_text(read_bytes(Path(name)))) is not None:
                 sources[name] = text

@@ -18,6 +18,9 @@ _ATOMIC = re.compile(r"_Atomic\((.*)\)")
 _VECTOR_ATTRIBUTE = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _REFUSED_TYPES = re.compile(r"image\w+_t|queue_t|clk_event_t|spirv\.\w+")
 _FEATURES = {"image": "multi-sample images", "pipe": "pipes"}
+_SIZE_ATTRIBUTES = ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
+_TYPE_HINT = re.compile(r"(?:<(?P<count>\d+) x )?(?P<scalar>\w+)>? \w+, i32 (?P<is_signed>\d)")
+_INTEGER_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _SCALAR_NAMES: dict[types.Scalar, str] = {
     (types.Float if type.is_float else types.Integer)(type.family): name
     for type, name in C_NAMES.items()
@@ -27,6 +30,20 @@ _SCALAR_NAMES: dict[types.Scalar, str] = {
 
 def attribute(module: Module, kernel: Definition, name: str) -> list[str]:
     return module.metadata.items(kernel.attachments.get(name, ""))
+
+
+def qualifiers_of(module: Module, kernel: Definition) -> tuple[str, ...]:
+    return tuple(attribute(module, kernel, "kernel_arg_type_qual"))
+
+
+def attributes_of(module: Module, kernel: Definition) -> str:
+    """Such as `reqd_work_group_size(8,1,1) vec_type_hint(float4)`."""
+    found = {name: ",".join(attribute(module, kernel, name)) for name in _SIZE_ATTRIBUTES}
+    if hint := _TYPE_HINT.search(module.metadata.text(kernel.attachments.get("vec_type_hint", ""))):
+        scalar = _INTEGER_NAMES.get(hint["scalar"], hint["scalar"])
+        is_unsigned = hint["scalar"] in _INTEGER_NAMES and hint["is_signed"] == "0"
+        found["vec_type_hint"] = f"{'u' if is_unsigned else ''}{scalar}{hint['count'] or ''}"
+    return " ".join(f"{name}({value})" for name, value in found.items() if value)
 
 
 def parameters_of(module: Module, kernel: Definition) -> tuple[Parameter, ...]:

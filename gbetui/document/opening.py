@@ -111,7 +111,13 @@ def _compile(document: Document, text: str) -> None:
         description = fault.description_on(target)
         warning = f"{path}: warning: {what} the fault {settings.fault}: {description}"
     options = pipeline.CompileOptions(
-        target, settings.options, settings.simd, settings.addressing, settings.without, substitutes
+        target,
+        settings.options,
+        settings.simd,
+        settings.addressing,
+        settings.without,
+        substitutes,
+        includes=settings.includes,
     )
     if document.inputs:
         build = pipeline.compile_linked(document.inputs, options)

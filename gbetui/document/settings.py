@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from backend.base.enums import KeyEnum
+from backend.base.sources import Includes
 
 # `asm` is the Regs stage in the form that assemblers take.
 DUMP_STAGES = ("source", "llvm", "gbe", "select", "regs", "asm", "binary")
@@ -41,6 +42,7 @@ class Settings(NamedTuple):
     without: tuple[str, ...] = ()  # optional passes and patterns, as `pass_names` gives them
     linked: tuple[str, ...] = ()  # the program's other sources
     compiler: str = OWN_COMPILER  # who builds OpenCL C and SPIR-V
+    includes: Includes = ()  # headers whose texts are given, whatever is on disk
 
 
 def pass_names(texts: Iterable[str]) -> tuple[str, ...]:

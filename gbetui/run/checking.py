@@ -51,7 +51,7 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
     if outcome.ending is Ending.FINISHED:
         limit = min(_SLOWDOWN * limit, _SLOWDOWN * outcome.instructions + _SPARE_STEPS)
     try:
-        strict = _run_strictly(document, code.unit, inputs, checks, limit, control.part(0.1, 0.9))
+        strict = _run_strictly(document, code, inputs, checks, limit, control.part(0.1, 0.9))
     except Error as error:
         found = run(inputs, checks=checks, control=control.part(0.1, 1))
         note = "only the optimised code was checked, as the unoptimised build failed"
@@ -73,7 +73,12 @@ def build_for_checks(document: Document, unit: Unit) -> Document:
     path = document.path
     settings = document.settings
     options = CompileOptions(
-        unit.target, settings.options, unit.build.simd, without=settings.without, to_check=unit.name
+        unit.target,
+        settings.options,
+        unit.build.simd,
+        without=settings.without,
+        to_check=unit.name,
+        includes=settings.includes,
     )
     if document.inputs:
         program = compile_linked(document.inputs, options)
@@ -98,13 +103,16 @@ def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
 
 def _run_strictly(
     document: Document,
-    unit: Unit,
+    code: KernelCode,
     inputs: KernelLaunch,
     checks: frozenset[str],
     limit: int,
     control: RunControl,
 ) -> Outcome:
-    strict = build_for_checks(document, unit).unit(unit.name)
+    unit = code.unit
+    if code.for_checks is None:
+        code.for_checks = build_for_checks(document, unit).unit(unit.name)
+    strict = code.for_checks
     if inputs.program_data is not None and _data_layout(strict) != _data_layout(unit):
         raise Error("it lays out the program's variables in another way")
     launch = launch_for(strict, with_copied_buffers(inputs))

@@ -14,6 +14,7 @@ class KernelCode:
     unit: Unit
     document: Document | None = None  # its source is compiled again for checks, or by a driver
     stage: str = "binary"
+    for_checks: Unit | None = None  # the build for checks, once a run has needed it
 
     @cached_property
     def executable(self) -> Executable:
