@@ -60,6 +60,19 @@ def test_initialisers_may_point_to_each_other():
     assert_gives(gbetui.compile(source, CL3)["k"], (1, 1), [np.int32([0])], [np.int32([12])])
 
 
+def test_a_pointer_may_start_as_null_or_as_a_number():
+    source = """global int *global unset;
+    global char *global numbered = (global char *)16;
+    struct { local int *pointer; int value; } record = {NULL, 3};
+    kernel void k(global long *out) {
+        out[0] = (unset == NULL) + 10 * !record.pointer + 100 * record.value;
+        out[1] = (long)numbered;
+    }"""
+    assert_gives(
+        gbetui.compile(source, CL2)["k"], (1, 1), [np.int64([0, 0])], [np.int64([311, 16])]
+    )
+
+
 @pytest.mark.parametrize("stage", ["llvm", "gbe", "asm"])
 def test_a_listing_holds_them(stage):
     text = gbetui.compile(SOURCE, CL3)["k"].listing(stage)

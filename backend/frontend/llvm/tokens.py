@@ -36,6 +36,7 @@ CASTS = {
     "bitcast",
     "addrspacecast",
 }
+_POINTER_CASTS = {"addrspacecast", "inttoptr", "ptrtoint"}
 _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
 _VALUE_WORDS = {*_ZEROS, *_EXPRESSIONS, "true", "splat", "blockaddress", "<", "[", "{"}
 _ENDS = {"", ",", ")"}
@@ -195,7 +196,7 @@ class Tokens:
             end = {"<": ">", "[": "]", "{": "}"}[token]
             return Operand(type, tuple(self.list_until(end, self.operand)))
         if token in _EXPRESSIONS:
-            return Operand(type, self._expression(token))
+            return Operand(type, _folded(self._expression(token)))
         raise UnsupportedError(f"the LLVM value {token!r} is not supported")
 
     def _expression(self, opcode: str) -> Statement:
@@ -220,6 +221,14 @@ class Tokens:
             if self.take() == "align":
                 return int(self.take())
         return 1
+
+
+def _folded(expression: Statement) -> Statement | int:
+    """From 2.0 on, clang writes each null pointer as a cast of the generic one."""
+    value = expression.operands[0].value
+    if expression.opcode in _POINTER_CASTS and isinstance(value, int):
+        return value % (1 << 8 * expression.type.size)
+    return expression
 
 
 def _float_bits(token: str, bits: int) -> int:
