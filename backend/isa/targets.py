@@ -7,9 +7,10 @@ from functools import cache, cached_property, partial
 from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.base.wording import one_of
-from backend.isa import lsc
+from backend.isa import latencies, lsc
 from backend.isa.data_port import DataPort
 from backend.isa.instruction import REDUCTIONS, WHOLE_REDUCTIONS, Pipe
+from backend.isa.latencies import Latencies
 from backend.isa.messages import BLOCK_OFFSET_DWORD, Kind, MessageFamily, SharedFunction
 from backend.isa.opcodes import MACRO_FUNCTIONS, Form, MathFunction, Opcode, SyncFunction
 from backend.isa.types import COMMON_TYPES, SUB_BYTE_TYPES, Type
@@ -143,9 +144,7 @@ class Target:
     needs_typed_header: bool
     image_fence: int  # the descriptor of the fence by which Intel's compiler orders images
 
-    # Instructions that could run while a reply is on its way: rough guesses for a cache hit.
-    local_memory_latency: int
-    memory_latency: int
+    latencies: Latencies
 
     # Workarounds that are passes of their own
     needs_flag_reads: bool  # before the thread ends
@@ -396,8 +395,7 @@ GEN9 = Target(
     shortens_samples=True,
     needs_typed_header=False,
     image_fence=0x0219F000,
-    local_memory_latency=15,
-    memory_latency=50,
+    latencies=latencies.GEN9,
     needs_flag_reads=True,
     can_skip_endif=True,
     needs_math_pause=True,
@@ -492,6 +490,7 @@ GEN11 = replace(
     can_skip_endif=False,
     needs_math_pause=False,
     image_fence=0x0219F100,
+    latencies=latencies.GEN11,
 )
 XE_LP = replace(
     GEN11,
@@ -524,6 +523,7 @@ XE_LP = replace(
     max_work_group_size=512,
     needs_fence_before_end=True,
     image_fence=0x0219E100,
+    latencies=latencies.XE_LP,
 )
 XE_HPG = replace(
     XE_LP,
@@ -556,6 +556,7 @@ XE_HPG = replace(
     max_work_group_size=1024,
     samples_at_level_zero=False,
     image_fence=0x0210171F,
+    latencies=latencies.XE_HPG,
 )
 XE_LPG = replace(
     XE_HPG,
@@ -572,6 +573,7 @@ XE_LPG = replace(
     types=XE_LP.types | {Type.DF},
     samples_at_level_zero=True,
     image_fence=0x0210141F,
+    latencies=latencies.XE_LPG,
 )
 XE2 = replace(
     XE_HPG,
@@ -616,6 +618,7 @@ XE2 = replace(
     max_response_length=31,
     samples_at_level_zero=True,
     image_fence=0x0210161F,
+    latencies=latencies.XE2,
 )
 
 TARGETS = {

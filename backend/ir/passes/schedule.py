@@ -209,11 +209,13 @@ def _readers_of(value: Value, body: list[Instruction]) -> list[Instruction]:
 
 def latency(i: Instruction, target: Target) -> int:
     """How many instructions later its result can be read with no stall."""
+    table = target.latencies
     if i.opcode in IMAGE_READS:
-        return target.memory_latency
+        return table.instructions_in(table.sampler)
     if i.access is None or not i.dsts:
         return 1
-    return target.local_memory_latency if i.access.space is Space.LOCAL else target.memory_latency
+    is_local = i.access.space is Space.LOCAL
+    return table.instructions_in(table.local_memory if is_local else table.cache)
 
 
 def schedule(function: Function) -> Function:
