@@ -23,6 +23,7 @@ from backend.base.cleanup import start_child
 from backend.base.errors import Error, InternalError
 from backend.base.files import write_atomically
 from backend.sim import layout, observer_layout, routines
+from backend.sim.counting import layout as counting_layout
 from backend.sim.layout import Status
 
 _FORMAT = b"gbetui core 1\n"  # then the SHA-256 of the key and the object file, then that file
@@ -184,7 +185,7 @@ def _shared_facts() -> Iterator[object]:
     """The records and numbers as this process has them. Its files may since have been replaced."""
     yield routines.ROUTINES
     yield routines.CASE_NUMBERS
-    for module in (layout, observer_layout, routines):
+    for module in (layout, observer_layout, counting_layout, routines):
         for value in vars(module).values():
             if isinstance(value, np.dtype):
                 yield value

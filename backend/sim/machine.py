@@ -1,7 +1,7 @@
 """The simulated GPU. All of its state is in numpy arrays here, which the core gets by address."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from backend.sim import layout
 from backend.sim.cache import CorePart, load
 from backend.sim.dispatch import ArrayInfo, Dispatch, Memory, Thread
 from backend.sim.layout import LINE, NO_REGION, Status
-from backend.sim.predecode.program import MicroProgram
+from backend.sim.predecode.program import MicroProgram, Observed
 
 _NO_LIMIT = 1 << 62
 _PROGRESS = layout.offset_of(layout.MACHINE, "group")  # the fields from here on change
@@ -45,6 +45,7 @@ class Machine:
     def __init__(self, code: Code | MicroProgram, dispatch: Dispatch, step_limit: int) -> None:
         self.dispatch = dispatch
         self.program = code if isinstance(code, MicroProgram) else MicroProgram(code, dispatch)
+        self.on_clone: Callable[[Machine], None] | None = None
         self._core = load(CorePart.CORE)
         self._record = aligned_zeros(layout.MACHINE.itemsize).view(layout.MACHINE)
         self.address: int = self._record.ctypes.data
@@ -83,6 +84,8 @@ class Machine:
         clone = Machine(self.program.copy(), self.dispatch, int(self.fields["step_limit"]))
         clone._set(ignored_faults=self.fields["ignored_faults"], shares_memory=True)
         clone._set(fusion=self.fields["fusion"])
+        if self.on_clone:
+            self.on_clone(clone)
         return clone
 
     @property
@@ -100,6 +103,10 @@ class Machine:
     def set_totals(self, executed: int, faults: NDArray[np.void], unlisted_faults: int) -> None:
         self._set(executed=executed, fault_count=len(faults), unlisted_faults=unlisted_faults)
         self.faults[:] = faults
+
+    @property
+    def is_observed(self) -> bool:
+        return self.program.observed is not Observed.NOTHING
 
     @property
     def executed(self) -> int:
@@ -227,7 +234,7 @@ class Machine:
         first = self.fields["template_size"] // LINE
         end = self.program.layout.parked // LINE
         lines = np.arange(first, end, dtype=np.int32)
-        if not self.fields["observer"]:  # under one, the user may edit any register
+        if not self.is_observed:  # under an observer, the user may edit any register
             lines = lines[self.program.written_lines[first:end]]
         self._set(stale_lines=lines * LINE, stale_line_count=len(lines))
 

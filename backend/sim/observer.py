@@ -70,14 +70,6 @@ def _routine_row(routine: Routine) -> tuple[int, int, int, int]:
 _ROUTINE_TABLE = np.array([*map(_routine_row, ROUTINES)], layout.ROUTINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
-    """How often each instruction ran, and how full it was. Both arrays are by position."""
-
-    counts: NDArray[np.int64]  # executions, over all threads
-    shares: NDArray[np.float64]  # of its channels, those that were running; NaN if it never ran
-
-
 class Observer:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -91,7 +83,7 @@ class Observer:
         self.regions["shadow"] = NO_SHADOW
         self.set(instructions=self.instructions, routines=_ROUTINE_TABLE, regions=self.regions)
         # Items are numbered by channel, and an edited mask may be wider than bare code.
-        self.set(simd=self.simd if dispatch.range else CHANNELS, until=NEVER, counted=-1)
+        self.set(simd=self.simd if dispatch.range else CHANNELS, until=NEVER)
         self.set(simd_shift=int(self.fields["simd"]).bit_length() - 1)
         self.fields["pending_since"] = NEVER
         self._describe_variables()
@@ -118,12 +110,6 @@ class Observer:
         self.set(undo=pages.ctypes.data, undo_count=len(pages))
         self._code.run(self.machine.address, Event.UNDO, 0)
 
-    def profile(self) -> Profile:
-        rows = self.instructions[:-1]
-        possible = rows["count"] * np.bitwise_count(rows["channels"])
-        shares = np.divide(rows["active"], possible, np.full(len(rows), np.nan), where=possible > 0)
-        return Profile(rows["count"].copy(), shares)
-
     def _instruction_table(self) -> NDArray[np.void]:
         lines: dict[tuple[str, int], int] = {}
         rows = []
@@ -132,10 +118,9 @@ class Observer:
             line = 0
             if location and location.line:
                 line = lines.setdefault((location.file, location.line), len(lines) + 1)
-            channels = self._channels(instruction)
             traits = _traits(instruction, self.machine.dispatch)
             traits |= self._sub_group_traits(instruction)
-            rows.append((line, traits, *_mark_of(instruction), channels, 0, 0))
+            rows.append((line, traits, *_mark_of(instruction)))
         return np.append(np.array(rows, layout.INSTRUCTION), np.zeros(1, layout.INSTRUCTION))
 
     def _sub_group_traits(self, instruction: Instruction) -> int:
@@ -155,12 +140,6 @@ class Observer:
             is_write = message.kind.writes and not message.operation
             traits |= Trait.FOLLOWS_LANES if is_write else Trait.IS_COLLECTIVE
         return traits
-
-    def _channels(self, instruction: Instruction) -> int:
-        """An instruction that ignores the mask works for the whole thread."""
-        whole = (1 << self.simd) - 1
-        own = (1 << min(instruction.exec_size, CHANNELS)) - 1 << instruction.channel_offset & whole
-        return whole if instruction.no_mask or not own else own
 
     def _describe_variables(self) -> None:
         machine = self.machine

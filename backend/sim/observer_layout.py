@@ -38,9 +38,6 @@ INSTRUCTION = record(
     traits="i2",
     purpose="i2",  # this and the next are its Mark
     extent="i8",
-    channels="i8",  # those that it works for
-    count="i8",  # executions
-    active="i8",  # the sum of its running channels over them
 )
 
 
@@ -177,7 +174,7 @@ OBSERVER = record(
     simd_shift="i8",
     checks_memory="i8",
     # What to take back if the current instruction has to start again.
-    counted="i8",  # its running channels, or -1
+    has_begun="i8",
     previous="i8",
     previous_mask="i8",
     # Where to stop.

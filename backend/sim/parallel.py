@@ -163,7 +163,7 @@ def worker_count(machine: Machine, threads: int) -> int:
 def _may_share(machine: Machine) -> bool:
     buffers = (each.data for each in machine.dispatch.memories if each.data.flags.writeable)
     return (
-        not machine.fields["observer"]
+        not machine.is_observed
         and machine.dispatch.printf_buffer is None  # the output keeps its order
         and machine.fields["step_limit"] >= DEFAULT_STEP_LIMIT  # see `_WorkerPool._advance`
         and not any(each.ctypes.data % _ATOMIC_ALIGNMENT for each in buffers)

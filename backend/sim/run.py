@@ -18,13 +18,13 @@ from backend.sim.control import (
     USUAL_CHECKS,
     RunControl,
 )
+from backend.sim.counter import Counter, Recording, Sampling
 from backend.sim.dispatch import Dispatch
 from backend.sim.driver import bare_dispatch, kernel_dispatch
 from backend.sim.layout import Fusion, Status
 from backend.sim.machine import Machine
 from backend.sim.observer import (
     Observer,
-    Profile,
     RaceCells,
     enforce_access_modes,
     follow_orders,
@@ -56,7 +56,7 @@ class Outcome:
     output: str  # of printf
     ending: Ending
     registers: bytes | None  # after bare code
-    profile: Profile | None = None
+    recording: Recording | None = None
     notes: tuple[str, ...] = ()  # on what could not be checked
 
 
@@ -96,16 +96,20 @@ def run_dispatch(
     step_limit: int = DEFAULT_STEP_LIMIT,
     control: RunControl | None = None,
     checks: Collection[str] = USUAL_CHECKS,
-    profile: bool = False,
+    counting: Sampling | None = None,
     threads: int | None = None,
     fusion: Fusion = Fusion.NONE,
 ) -> Outcome:
-    """`threads` is the most that the host may use for it."""
+    """`threads` is the most that the host may use for it.
+
+    With `counting`, the outcome has a recording, unless the run needs the observer.
+    """
     is_for_checks = executable.interface is not None and executable.interface.tags_pointers
-    is_observed = profile or is_for_checks or not COSTLY_CHECKS.isdisjoint(checks)
+    is_observed = is_for_checks or not COSTLY_CHECKS.isdisjoint(checks)
     warm_up(is_observed)
-    code = executable.code if is_observed else take_program(executable, dispatch)
+    code = executable.code if is_observed else take_program(executable, dispatch, bool(counting))
     machine = Machine(code, dispatch, step_limit)
+    counter = Counter(machine, counting) if counting and not is_observed else None
     cells = None
     observer = None
     machine.fields["ignored_faults"] = faults_outside(checks)
@@ -138,7 +142,7 @@ def run_dispatch(
         output=printout.text,
         ending=_ENDINGS[status],
         registers=None if dispatch.range else machine.registers(0),
-        profile=observer.profile() if observer and profile else None,
+        recording=counter.recording(status is Status.FINISHED) if counter else None,
         notes=tuple(notes),
     )
 

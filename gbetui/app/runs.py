@@ -84,9 +84,9 @@ class Simulation:
         def compile_simulator(_: RunControl) -> None:
             from backend.sim.cache import is_compiled, warm_up
 
-            if not is_compiled(observed=True):
+            if not is_compiled(observed=True, profiled=True):
                 self.is_compiling = True
-                warm_up(observed=True)
+                warm_up(observed=True, profiled=True)
 
         def end(_: object) -> None:
             self.is_compiling = False

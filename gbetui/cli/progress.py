@@ -36,14 +36,14 @@ def run_showing(
         raise
 
 
-def compile_simulator(observed: bool) -> None:
-    if not is_compiled(observed=observed):
+def compile_simulator(observed: bool, profiled: bool = False) -> None:
+    if not is_compiled(observed, profiled):
         complain("gbetui: compiling the simulator, once for this installation...")
-        _wait_showing(in_background(partial(warm_up, observed=observed)), lambda: "compiling")
+        _wait_showing(in_background(partial(warm_up, observed, profiled)), lambda: "compiling")
 
 
 def execute_showing(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
-    compile_simulator(observed=options.check)
+    compile_simulator(options.check, options.profile)
     return run_showing(partial(execute, code, launch, options), options.control, options.activity)
 
 

@@ -13,8 +13,10 @@ from backend.abi.interface import RESIDENCES, Segment
 from backend.abi.launch import KernelLaunch, make_launch
 from backend.base.errors import Error
 from backend.sim.control import COSTLY_CHECKS, DEFAULT_STEP_LIMIT, RunControl
+from backend.sim.counter import Sampling
 from backend.sim.reports import RunFinding
 from backend.sim.run import Ending, Outcome, simulate
+from backend.timing.activity import TRACED_GROUPS, TRACED_REPEATS
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import OWN_COMPILER
 from gbetui.run.code import KernelCode
@@ -32,7 +34,7 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
     document = code.document
     checks = options.checks
     control = options.control
-    profile = options.profile
+    counting = Sampling(TRACED_GROUPS, TRACED_REPEATS) if options.profile else None
     limit = launch.step_limit or DEFAULT_STEP_LIMIT
     threads = 1 if options.check else None  # every run of a check is the same
     run = partial(
@@ -40,11 +42,19 @@ def run_with_checks(code: KernelCode, launch: Launch, options: RunOptions) -> Ou
     )
     has_source = document is not None and (document.kind is FileKind.OPENCL or document.inputs)
     if not (options.check and launch.kernel and document and has_source):
-        return run(launch.kernel, checks=checks, profile=profile, control=control)
+        if not counting or COSTLY_CHECKS.isdisjoint(checks):
+            return run(launch.kernel, checks=checks, counting=counting, control=control)
+        # A run has either the counter or the observer.
+        counted = run(launch.copy().kernel, counting=counting, control=control.part(0, 0.1))
+        checked = run(launch.kernel, checks=checks, control=control.part(0.1, 1))
+        return replace(checked, recording=counted.recording)
 
     inputs = with_copied_buffers(launch.kernel)
     outcome = run(
-        launch.kernel, checks=checks - COSTLY_CHECKS, profile=profile, control=control.part(0, 0.1)
+        launch.kernel,
+        checks=checks - COSTLY_CHECKS,
+        counting=counting,
+        control=control.part(0, 0.1),
     )
     if outcome.ending is Ending.STOPPED:
         return outcome

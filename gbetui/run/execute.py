@@ -35,10 +35,18 @@ def execute(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
 
 def _simulate(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
     if launch.inference is None:
-        return _simulate_once(code, launch, options)
-    from gbetui.run.search import SizeSearch  # the Python API starts without the inference
+        result = _simulate_once(code, launch, options)
+    else:
+        from gbetui.run.search import SizeSearch  # the Python API starts without the inference
 
-    return SizeSearch(code, launch, options, _simulate_once).run()
+        result = SizeSearch(code, launch, options, _simulate_once).run()
+        launch = result.launch
+    if result.recording is None:
+        return result
+    from gbetui.run.profile.summing import make_profile  # a plain run starts without the model
+
+    profile = make_profile(code.executable, launch.kernel, result.recording)
+    return replace(result, profile=profile, recording=None)
 
 
 def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Result:
@@ -56,7 +64,7 @@ def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Res
         output=outcome.output,
         registers=registers,
         notes=outcome.notes,
-        profile=outcome.profile,
+        recording=outcome.recording,
     )
     if is_in_place:
         return result

@@ -12,8 +12,9 @@ from gbetui.run.buffers import Buffer
 from gbetui.run.launch import Launch
 
 if TYPE_CHECKING:
-    from backend.sim.observer import Profile
+    from backend.sim.counter import Recording
     from gbetui.run.device.result import HardwareRun
+    from gbetui.run.profile.data import Profile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,9 @@ class Result:
     notes: tuple[str, ...] = ()  # on the inference, and on what could not be checked
     profile: "Profile | None" = field(default=None, repr=False)
     hardware: "HardwareRun | None" = None
+
+    # Until the profile is made from it. A search for sizes discards most of its runs.
+    recording: "Recording | None" = field(default=None, repr=False, compare=False)
 
     # Both are empty after a run in place, so that a result does not keep the arrays alive.
     launch: Launch = field(default_factory=Launch, repr=False, compare=False)  # before the run

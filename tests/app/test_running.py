@@ -81,8 +81,8 @@ async def test_code_that_breaks_a_rule_runs_as_undefined(tmp_path):
 @drives_app
 async def test_the_simulator_compiles_in_the_background(tmp_path, monkeypatch):
     compiled = threading.Event()
-    monkeypatch.setattr("backend.sim.cache.is_compiled", lambda observed: compiled.is_set())
-    monkeypatch.setattr("backend.sim.cache.warm_up", lambda observed: compiled.wait(60))
+    monkeypatch.setattr("backend.sim.cache.is_compiled", lambda **_: compiled.is_set())
+    monkeypatch.setattr("backend.sim.cache.warm_up", lambda **_: compiled.wait(60))
     async with opened(saved(tmp_path, "k.asm", ILLEGAL_ASSEMBLY), SMALL) as user:
         await user.until(lambda: "compiling the simulator" in user.lines[-1])
         await user.press("f")

@@ -189,7 +189,6 @@ def test_a_workers_exception_reaches_the_caller(monkeypatch):
     ("body", "start", "options"),
     [
         ("", 0, {"check": True}),
-        ("", 0, {"profile": True}),
         ("", 0, {"step_limit": 100_000}),
         ("", 1, {}),  # the host's atomics need alignment
         ('if (i % 1000 == 0) printf("%d ", i);', 0, {}),

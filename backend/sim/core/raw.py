@@ -122,7 +122,7 @@ fault_at = _record_at(layout.FAULT)
 observer_at = _record_at(observer_layout.OBSERVER)
 
 
-def _row_of(dtype: np.dtype[np.void]) -> Any:
+def row_of(dtype: np.dtype[np.void]) -> Any:
     record = numba.from_dtype(dtype)
     size = dtype.itemsize
 
@@ -134,17 +134,17 @@ def _row_of(dtype: np.dtype[np.void]) -> Any:
     return row
 
 
-instruction_row = _row_of(observer_layout.INSTRUCTION)
-routine_row = _row_of(observer_layout.ROUTINE)
-watched_row = _row_of(observer_layout.WATCHED_REGION)
-variable_row = _row_of(observer_layout.VARIABLE)
-cell_row = _row_of(observer_layout.CELL)
-release_row = _row_of(observer_layout.RELEASE)
-atomic_row = _row_of(observer_layout.ATOMIC)
-knowledge_row = _row_of(observer_layout.KNOWLEDGE)
-page_row = _row_of(observer_layout.PAGE)
-access_row = _row_of(observer_layout.ACCESS)
-trap_row = _row_of(observer_layout.TRAP)
+instruction_row = row_of(observer_layout.INSTRUCTION)
+routine_row = row_of(observer_layout.ROUTINE)
+watched_row = row_of(observer_layout.WATCHED_REGION)
+variable_row = row_of(observer_layout.VARIABLE)
+cell_row = row_of(observer_layout.CELL)
+release_row = row_of(observer_layout.RELEASE)
+atomic_row = row_of(observer_layout.ATOMIC)
+knowledge_row = row_of(observer_layout.KNOWLEDGE)
+page_row = row_of(observer_layout.PAGE)
+access_row = row_of(observer_layout.ACCESS)
+trap_row = row_of(observer_layout.TRAP)
 
 _MACHINE = numba.from_dtype(layout.MACHINE)
 _OBSERVE = layout.offset_of(layout.MACHINE, "observe")
@@ -171,7 +171,7 @@ def _address_of(dtype: np.dtype[np.void]) -> Any:
 
 address_of_machine = _address_of(layout.MACHINE)
 address_of_op = _address_of(layout.MICRO_OP)
-_region_row = _row_of(layout.REGION)
+_region_row = row_of(layout.REGION)
 OP_SIZE = layout.MICRO_OP.itemsize
 
 

@@ -36,6 +36,7 @@ from backend.sim.predecode.micro_ops import (
 )
 from backend.sim.predecode.sends import lower_send, next_decider
 from backend.sim.predecode.state import ALWAYS, ThreadLayout
+from backend.sim.predecode.tallies import Tallies
 from backend.sim.routines import CASE_NUMBERS, ROUTINES, OpAction
 
 MAX_DESCRIPTORS = 512  # that one send may meet in a0.0
@@ -49,7 +50,8 @@ _NO_THREADS_MASK = 1 << CHANNELS
 _SOURCE_COUNTS = {n: each.source_count for n, each in enumerate(ROUTINES) if each.is_vector}
 # By routine. For an action, it is that of the widest element that it may give a lane.
 _RESULT_SIZES = [each.result.size for each in ROUTINES] + [8] * len(OpAction)
-_idle: dict[int, list["MicroProgram"]] = {}  # by the id of an executable, for as long as that lives
+# By the id of an executable, for as long as that lives, and by whether they are counted.
+_idle: dict[int, dict[bool, "MicroProgram"]] = {}
 
 
 class Observed(Enum):
@@ -61,7 +63,7 @@ class Observed(Enum):
 
 
 class MicroProgram:
-    def __init__(self, code: Code, dispatch: Dispatch) -> None:
+    def __init__(self, code: Code, dispatch: Dispatch, is_counted: bool = False) -> None:
         self.map = CodeMap(code)
         self.instructions = self.map.instructions
         self._checks = dispatch.bounds_checks
@@ -80,6 +82,10 @@ class MicroProgram:
         self.written_lines = np.zeros(self.layout.size // LINE, bool)  # by any micro-op so far
         self.refusals: list[str] = []  # a REFUSE micro-op's src0 is an index into this
         self.observed = Observed.NOTHING  # it may change only before the first predecode
+        self._entries = _entries_of(dispatch)
+        self.tallies = None
+        if is_counted:
+            self.tallies = Tallies(self.map, {*map(self.position_at, self._entries)})
         self._descriptor_counts: Counter[tuple[int, int]] = Counter()  # by position and depth
         self._settled: list[tuple[int, ...]] = []  # a guard's src2 is an index into this
 
@@ -87,7 +93,7 @@ class MicroProgram:
         """It is not if a send has met several descriptors, since their limit is that of one run."""
         made_for = self._segment_addresses, self._is_bare, self._images
         wanted = dispatch.segment_addresses, dispatch.range is None, dispatch.image_state
-        is_alike = made_for == wanted
+        is_alike = made_for == wanted and self._entries == _entries_of(dispatch)
         is_settled = max(self._descriptor_counts.values(), default=0) <= 1
         return is_alike and is_settled and self._checks == dispatch.bounds_checks
 
@@ -240,7 +246,10 @@ class MicroProgram:
         self, ops: MicroOps, instruction: Instruction, known: tuple[int, ...]
     ) -> None:
         ops.rows += self._bounds.checks(ops.context, instruction)
+        first = len(ops.rows)
         _lower_instruction(ops, instruction, self.map, known)
+        if self.tallies:
+            self.tallies.add_to(ops, first)
         ops.rows += self._bounds.after(ops.context)
 
     def _must_look_up_next(self, position: int, float_mode: int) -> bool:
@@ -259,6 +268,11 @@ class MicroProgram:
         self.ops[self._op_count : end] = [tuple(row.values()) for row in rows]
         _mark_written(self.written_lines, rows)
         self._op_count = end
+
+
+def _entries_of(dispatch: Dispatch) -> set[int]:
+    """The bytes of the code at which its threads start."""
+    return {threads[0].entry for threads in (dispatch.threads, *dispatch.short_groups.values())}
 
 
 def waits_for_barrier(instruction: Instruction) -> bool:
@@ -326,19 +340,18 @@ def _mark_written(lines: NDArray[np.bool], ops: list[MicroOp]) -> None:
         lines[place // LINE : (place + size - 1) // LINE + 1] = True
 
 
-def take_program(executable: Executable, dispatch: Dispatch) -> MicroProgram:
-    """The program that the executable's last plain run kept: a short run is mostly predecoding.
+def take_program(executable: Executable, dispatch: Dispatch, is_counted: bool) -> MicroProgram:
+    """The program that the executable's last such run kept: a short run is mostly predecoding.
 
     No other run gets it until it is kept again.
     """
-    try:
-        program = _idle[id(executable)].pop()
-    except LookupError:
-        return MicroProgram(executable.code, dispatch)
-    return program if program.is_reusable_for(dispatch) else MicroProgram(executable.code, dispatch)
+    program = _idle.get(id(executable), {}).pop(is_counted, None)
+    if program and program.is_reusable_for(dispatch):
+        return program
+    return MicroProgram(executable.code, dispatch, is_counted)
 
 
 def keep_program(executable: Executable, program: MicroProgram) -> None:
     if id(executable) not in _idle:
         weakref.finalize(executable, _idle.pop, id(executable), None)
-    _idle[id(executable)] = [program]
+    _idle.setdefault(id(executable), {})[program.tallies is not None] = program

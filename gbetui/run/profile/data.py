@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backend.base.errors import Location
+from backend.isa.instruction import Instruction
 from backend.isa.memory import Space
 from backend.timing.results import Estimate
 
@@ -89,3 +90,9 @@ class Profile:
     # By position
     counts: NDArray[np.int64] = field(repr=False)  # executions
     shares: NDArray[np.float64] = field(repr=False)  # of its channels that ran; NaN if it never did
+
+
+def line_of(instruction: Instruction) -> Location | None:
+    """Its key in a profile's `lines`."""
+    location = instruction.origin.location
+    return Location(location.file, location.line) if location and location.line else None

@@ -84,7 +84,7 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
     observer = observer_at(machine.observer)
     thread = thread_at(state)
     instruction = instruction_row(observer.instructions, position)
-    observer.counted = -1
+    observer.has_begun = 0
     if instruction.traits & Trait.WAITS.value and not thread.notifications:
         return Status.RUNNING  # it will not complete, so this is no place to stop
     if machine.moment >= observer.until:
@@ -95,11 +95,9 @@ def _begin_instruction(machine: Record, state: int, position: int) -> Status:
     has_fired = observer.trap_count != 0 and fire_before(machine, thread, position, mask)
     if has_fired and not observer.scans:
         return Status.TRAPPED
-    observer.counted = bit_count(mask & instruction.channels)
+    observer.has_begun = 1
     observer.previous = thread.previous
     observer.previous_mask = thread.previous_mask
-    instruction.count += 1
-    instruction.active += observer.counted
     thread.executed += 1
     thread.last_moment = machine.moment
     if instruction.line:
@@ -122,10 +120,7 @@ def _take_back(machine: Record, state: int) -> None:
     """Undoes the counting of an instruction that did not complete."""
     observer = observer_at(machine.observer)
     thread = thread_at(state)
-    if observer.counted >= 0:
-        instruction = instruction_row(observer.instructions, thread.instruction)
-        instruction.count -= 1
-        instruction.active -= observer.counted
+    if observer.has_begun:
         thread.executed -= 1
         thread.previous = observer.previous
         thread.previous_mask = observer.previous_mask
