@@ -14,7 +14,9 @@ kernel void mirror(read_only image2d_t src, write_only image2d_t dst) {
 @drives_app
 async def test_the_debugger_marks_the_texel_of_each_lane(tmp_path, size):
     async with opened(saved(tmp_path, "k.cl", MIRROR), size) as user:
-        await user.press("r", "space v p")
+        await user.press("r")
+        assert "space v p draws it" in user.inspector
+        await user.press("space v p")
         assert "dst 16x16 RGBA float" in user.inspector
         await user.press("d", "5")
         await user.find("send (16)")

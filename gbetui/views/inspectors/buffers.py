@@ -27,6 +27,7 @@ from gbetui.views.inspectors.structs import StructTable
 _LABEL_COLUMNS = 8
 _SAMPLED = 64  # elements whose text decides the width of a column
 _MAX_LISTED = 20
+_DRAW = "inspect('PICTURE')"
 
 
 def run_sheet(
@@ -167,7 +168,9 @@ class _Table:
     def __getitem__(self, index: int) -> Spans:
         buffer = self._buffer
         if index == 0:
-            return _title(buffer.name, buffer.summary, len(self._rows) < self._row_count)
+            title = _title(buffer.name, buffer.summary, len(self._rows) < self._row_count)
+            link = Span(f"  ({keys_for(_DRAW)} draws it)", "comment", _DRAW)
+            return [*title, link] if buffer.image else title
         row, is_after = divmod(index - 1, self._lines_a_row)
         start = self._rows[row] * self._per_row
         label = ("after" if is_after else "before") if buffer.change_count else ""
