@@ -12,7 +12,10 @@ from gbetui.cli.options import (
     json_option,
     launch_options,
     linked_argument,
+    many_files_options,
+    sarif_option,
     theme_option,
+    tolerance_options,
 )
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
@@ -134,14 +137,14 @@ def dump(
 
 
 @commands.command()
-@file_argument
-@file_options
+@many_files_options
+@sarif_option
 @json_option
 def check(**options: Any) -> ExitStatus:
-    """List the rules that the code breaks, or try out a lesson."""
-    from gbetui.cli.compiling import check_file
+    """List broken rules, registers, spills and size; or try out a lesson."""
+    from gbetui.cli.checking import check_files
 
-    return check_file(**options)
+    return check_files(**options)
 
 
 @commands.command()
@@ -171,6 +174,12 @@ def build(**options: Any) -> ExitStatus:
     metavar="[NAME=]FILE",
     help="Save the buffers after the run: all as .npz, or one as .npy, .csv, .txt or .bin.",
 )
+@click.option(
+    "--expect",
+    metavar="FILE.npz",
+    help="Compare the buffers with the arrays of their names, and exit with 1 if they differ.",
+)
+@tolerance_options
 @hardware_options
 @click.option("--check", is_flag=True, help="Also look for data races and uninitialized values.")
 @click.option(
@@ -180,6 +189,7 @@ def build(**options: Any) -> ExitStatus:
     help="Turn one check off, such as data-race or out-of-bounds.",
 )
 @file_options
+@sarif_option
 @json_option
 def run(**options: Any) -> ExitStatus:
     """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""

@@ -1,10 +1,11 @@
-"""The commands that run nothing: `dump`, `check`, `build` and `export`."""
+"""Commands that run nothing: `dump`, `build` and `export`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from backend.base.errors import Error
 from backend.base.wording import counted
+from gbetui.cli.checking import resource_record
 from gbetui.cli.files import check_output, is_standard_output, open_and_warn, writing_output
 from gbetui.cli.options import given_sim_file
 from gbetui.cli.output import ExitStatus, complain, say, say_json
@@ -18,8 +19,8 @@ from gbetui.cli.records import (
 )
 from gbetui.document.dumps import stage_lines
 from gbetui.document.model import Unit, zebin_of
+from gbetui.document.resources import busiest_spill_line, resources_of
 from gbetui.document.settings import Settings
-from gbetui.model.lessons.catalogue import is_lesson_name
 from gbetui.run.outputs import inputs_of
 from gbetui.run.spec import LaunchSpec
 
@@ -53,38 +54,6 @@ def dump_stage(
     return max(map(report_error, errors), default=ExitStatus.CLEAN)
 
 
-def check_file(path: str, kernel: str | None, settings: Settings, as_json: bool) -> ExitStatus:
-    if is_lesson_name(path):
-        return _check_lesson(path, as_json)
-    units = open_and_warn(path, settings).select(kernel)
-    errors = [unit.build.error for unit in units if unit.build.error]
-    count = sum(len(unit.findings) for unit in units)
-    if as_json:
-        say_json({**_verdict(units), "errors": [*map(error_record, errors)]})
-    elif count:
-        say("\n".join(line for unit in units for line in finding_lines(unit, unit.findings)))
-    elif not errors:
-        checked = counted(sum(len(unit.instructions) for unit in units), "instruction")
-        complain(f"{path}: {checked} checked for {units[0].target.name}, no findings")
-    return max([*map(report_error, errors), ExitStatus.FINDINGS if count else ExitStatus.CLEAN])
-
-
-def _check_lesson(path: str, as_json: bool) -> ExitStatus:
-    from gbetui.model.lessons.format import read_lesson
-    from gbetui.model.lessons.solver import solve_step
-
-    lesson = read_lesson(path)
-    steps = [{"title": step.title, **dict(solve_step(step))} for step in lesson.steps]
-    if as_json:
-        say_json({"title": lesson.title, "steps": steps, "errors": []})
-        return ExitStatus.CLEAN
-    for number, step in enumerate(steps, 1):
-        say(f"{number}. {step.pop('title')}")
-        say("".join(f"   {part + ':':<10}{text}\n" for part, text in step.items() if text))
-    say(f"{path}: {counted(len(steps), 'step')}, no mistakes")
-    return ExitStatus.CLEAN
-
-
 def build_file(
     path: str,
     kernel: str | None,
@@ -104,7 +73,10 @@ def build_file(
     refused = bool(lines) and not force
     if not refused:
         with writing_output(out) as file:
-            file.write(zebin_of(units))
+            is_whole = document.binary and len(units) == len(document.units)
+            file.write(document.binary if is_whole else zebin_of(units))
+    for unit in units:
+        _warn_of_spills(unit)
     if as_json:
         say_json({**_verdict(units), "written": None if refused else out, "errors": []})
     elif lines:
@@ -117,11 +89,21 @@ def build_file(
     return ExitStatus.FINDINGS if refused else ExitStatus.CLEAN
 
 
+def _warn_of_spills(unit: Unit) -> None:
+    used = resources_of(unit)
+    if used.spills:
+        place = busiest_spill_line(unit) or unit.path
+        amount = f"{used.spilled_bytes:,} bytes a thread to scratch memory at SIMD{used.simd}"
+        messages = f"{counted(used.spills, 'spill')} and {counted(used.fills, 'fill')}"
+        complain(f"{place}: warning: {unit.name} spills {amount}, with {messages}")
+
+
 def _verdict(units: Sequence[Unit]) -> Record:
     return {
         "target": units[0].target.name,
         "kernels": [unit.name for unit in units if not unit.build.error],
         "findings": [record for unit in units for record in finding_records(unit, unit.findings)],
+        "resources": [*map(resource_record, units)],
     }
 
 

@@ -1,19 +1,25 @@
 """`gbetui devices` and `gbetui run --on gpu`, with their lines and records."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from backend.device.process import Driver
 from backend.device.records import Device
-from gbetui.cli.buffer_files import BufferFile
-from gbetui.cli.files import is_standard_output
+from gbetui.cli.differences import comparison_record
 from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.progress import execute_showing
 from gbetui.cli.records import Record, error_record, finding_lines, finding_records
-from gbetui.cli.reports import buffer_lines, buffer_record, json_number, launch_lines, run_record
+from gbetui.cli.reports import (
+    Report,
+    buffer_lines,
+    buffer_record,
+    launch_lines,
+    run_record,
+)
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED
 from gbetui.run.code import KernelCode
-from gbetui.run.device.comparison import Comparison
+from gbetui.run.device.comparison import DEVICE_SIDES, Comparison
 from gbetui.run.device.devices import ability_of, advice, describe, generation_of, no_device_error
 from gbetui.run.device.programs import device_for
 from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun
@@ -22,31 +28,25 @@ from gbetui.run.options import HANG_WARNING, RunOptions
 from gbetui.run.result import Result
 
 
-def report_device_run(
-    code: KernelCode, launch: Launch, options: RunOptions, out: BufferFile | None, as_json: bool
-) -> ExitStatus:
+def device_report(code: KernelCode, launch: Launch, options: RunOptions) -> Report:
     unit = code.unit
     assert options.hardware and options.driver
     device_for(code, launch, options.hardware, options.driver)  # before the simulator is compiled
     result = execute_showing(code, launch, options)
     if options.control.stop_requested:
-        return ExitStatus.INTERRUPTED
+        return Report((), None, ExitStatus.INTERRUPTED)
     run = result.hardware
     assert run
-    if out is not None and run.executed:
-        out.save([*run.buffers.values()])
-    elif out is not None:
-        complain(f"{out.path}: not written, since nothing ran on the device")
-    if as_json:
-        say_json(_hardware_record(unit, result, run))
-    elif run.sent:
-        tell = complain if out and is_standard_output(out.path) else say
-        tell("\n".join(_hardware_lines(unit, result, run)))
-    if not run.sent:
-        refusal = f"{unit.path}: not sent, since {HANG_WARNING}; --force sends it"
-        complain("\n    ".join([refusal, *run.risks]))
+    refusal = f"{unit.path}: not sent, since {HANG_WARNING}; --force sends it"
     differs = run.executed and not run.agrees
-    return ExitStatus.FINDINGS if run.risks or result.findings or differs else ExitStatus.CLEAN
+    return Report(
+        [*_hardware_lines(unit, result, run)] if run.sent else (),
+        partial(_hardware_record, unit, result, run),
+        ExitStatus.FINDINGS if run.risks or result.findings or differs else ExitStatus.CLEAN,
+        [*run.buffers.values()] if run.executed else None,
+        [*unit.findings, *result.findings],
+        "" if run.sent else "\n    ".join([refusal, *run.risks]),
+    )
 
 
 def list_devices(as_json: bool) -> ExitStatus:
@@ -118,23 +118,7 @@ def _hardware_record(unit: Unit, result: Result, run: HardwareRun) -> Record:
 
 
 def _comparison_record(comparison: Comparison | None) -> Record:
-    if comparison is None:
-        return {"verdict": None}
-    differences = [
-        {
-            "element": each.element,
-            "offset": each.offset,
-            "simulator": json_number(each.simulated.item()),
-            "device": json_number(each.device.item()),
-        }
-        for each in comparison.differences
-    ]
-    return {
-        "verdict": comparison.verdict,
-        "ulp": comparison.ulp,
-        "differing": comparison.differing,
-        "differences": differences,
-    }
+    return comparison_record(comparison, DEVICE_SIDES) if comparison else {"verdict": None}
 
 
 def _device_record(device: Device) -> Record:

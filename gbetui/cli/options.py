@@ -1,14 +1,14 @@
 """The options that commands share."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from typing import Any
 
 import click
 
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, pass_names, split_options
-from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings
+from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, Tolerance
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
 Callback = Callable[..., ExitStatus]
@@ -19,6 +19,9 @@ compiler_option = click.option(
     "--compiler",
     type=click.Choice(COMPILERS),
     help="Who builds OpenCL C and SPIR-V: gbetui by default, or Intel's ocloc, from PATH.",
+)
+sarif_option = click.option(
+    "--sarif", metavar="FILE", help="Also write the findings as SARIF; - is standard output."
 )
 theme_option = click.option(
     "--theme",
@@ -33,69 +36,102 @@ def file_argument(command: Callback) -> Callback:
     return click.argument("path", metavar="FILE")(linked_argument(command))
 
 
-def file_options(command: Callback) -> Callback:
-    """Give the command `kernel` and `settings`."""
-
-    @click.option("--kernel", metavar="NAME", help="The kernel, if the file has several.")
-    @click.option("--simd", type=click.Choice([8, 16, 32]), help="The SIMD width to compile for.")
-    @click.option(
+_FILE_OPTIONS = (
+    click.option("--kernel", metavar="NAME", help="The kernel, if the file has several."),
+    click.option("--simd", type=click.Choice([8, 16, 32]), help="The SIMD width to compile for."),
+    click.option(
         "--target",
         metavar="NAME",
         help="gen8, gen9, gen11, xe-lp, xe-hpg, xe-lpg or xe2; for Gen code also gen7.5 or gen9lp. "
         "ocloc's device names work too. Without it: the file's own, the device's with --on gpu, "
         "or gen9.",
-    )
-    @compiler_option
-    @click.option(
+    ),
+    compiler_option,
+    click.option(
         "--addressing",
         type=click.Choice(["auto", "a64"]),
         default="auto",
         help="a64 reaches every buffer by its 64-bit address, not through the binding table.",
-    )
-    @click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
-    @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for includes here.")
-    @click.option(
+    ),
+    click.option("-D", "macros", multiple=True, metavar="NAME[=VALUE]", help="Define a macro."),
+    click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for includes here."),
+    click.option(
         "--options",
         multiple=True,
         metavar="TEXT",
         help="OpenCL build options. One that starts with -cl- may also stand alone.",
-    )
-    @click.option(
+    ),
+    click.option(
         "--fault",
         metavar="NAME",
         help="Replay a fault of Beignet's: scalar-dst, pointer-origin, pointer-temp or no-mad-sub.",
-    )
-    @click.option(
+    ),
+    click.option(
         "--without",
         multiple=True,
         metavar="NAME[,NAME]",
         help="Turn off a pass or pattern that `gbetui passes` lists, or all of them.",
-    )
-    @wraps(command)
-    def with_settings(
-        simd: int | None,
-        target: str | None,
-        compiler: str | None,
-        addressing: str,
-        macros: tuple[str, ...],
-        folders: tuple[str, ...],
-        options: tuple[str, ...],
-        fault: str | None,
-        without: tuple[str, ...],
-        linked: tuple[str, ...] = (),
-        **rest: Any,
-    ) -> ExitStatus:
-        try:
-            words = [word for text in options for word in split_options(text)]
-        except ValueError as problem:
-            raise click.BadParameter(str(problem), param_hint="--options") from None
-        words += [f"-D{macro}" for macro in macros]
-        words += [word for folder in folders for word in ("-I", folder)]
-        settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
-        settings = settings._replace(linked=linked, compiler=compiler or OWN_COMPILER)
-        return command(settings=settings, **_following_sim_file(rest))
+    ),
+)
 
-    return with_settings
+
+def _declaring(options: Sequence[Callable[[Callback], Callback]], command: Callback) -> Callback:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def file_options(command: Callback) -> Callback:
+    """Give the command `kernel` and `settings`."""
+
+    @wraps(command)
+    def with_settings(**options: Any) -> ExitStatus:
+        return command(**_with_settings(**options))
+
+    return _declaring(_FILE_OPTIONS, with_settings)
+
+
+def many_files_options(command: Callback) -> Callback:
+    """Give the command `files`: each path, and a function for what `file_options` would give."""
+
+    @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+    @click.option("--link", is_flag=True, help="The files are the sources of one program.")
+    @wraps(command)
+    def with_files(
+        paths: tuple[str, ...], link: bool, sarif: str | None, as_json: bool, **options: Any
+    ) -> ExitStatus:
+        programs = {paths[0]: paths[1:]} if link else dict.fromkeys(paths, ())
+        files = [
+            (path, partial(_with_settings, path=path, linked=linked, **options))
+            for path, linked in programs.items()
+        ]
+        return command(files=files, sarif=sarif, as_json=as_json)
+
+    return _declaring(_FILE_OPTIONS, with_files)
+
+
+def _with_settings(
+    simd: int | None,
+    target: str | None,
+    compiler: str | None,
+    addressing: str,
+    macros: tuple[str, ...],
+    folders: tuple[str, ...],
+    options: tuple[str, ...],
+    fault: str | None,
+    without: tuple[str, ...],
+    linked: tuple[str, ...] = (),
+    **rest: Any,
+) -> dict[str, Any]:
+    try:
+        words = [word for text in options for word in split_options(text)]
+    except ValueError as problem:
+        raise click.BadParameter(str(problem), param_hint="--options") from None
+    words += [f"-D{macro}" for macro in macros]
+    words += [word for folder in folders for word in ("-I", folder)]
+    settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
+    settings = settings._replace(linked=linked, compiler=compiler or OWN_COMPILER)
+    return {"settings": settings, **_following_sim_file(rest)}
 
 
 def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
@@ -169,9 +205,37 @@ _LAUNCH_OPTIONS = (  # their names are the fields of LaunchSpec
 
 
 def launch_options(command: Callback) -> Callback:
-    for option in reversed(_LAUNCH_OPTIONS):
-        command = option(command)
-    return command
+    return _declaring(_LAUNCH_OPTIONS, command)
+
+
+def _bound(context: click.Context, option: click.Parameter, number: float | None) -> float | None:
+    if number is not None and not 0 <= number < float("inf"):
+        raise click.BadParameter(f"{number} is no finite number from 0 up")
+    return number
+
+
+_BOUND: dict[str, Any] = {"type": float, "metavar": "X", "callback": _bound}
+_TOLERANCE_OPTIONS = (  # their names are the fields of Tolerance
+    click.option(
+        "--ulp",
+        type=click.IntRange(0),
+        metavar="N",
+        help=f"How far floats may differ; {DEFAULT_ULP} by default.",
+    ),
+    click.option("--rtol", help="Floats may also differ by this share of the value.", **_BOUND),
+    click.option("--atol", help="Floats may also differ by this much.", **_BOUND),
+)
+
+
+def tolerance_options(command: Callback) -> Callback:
+    """Give the command `tolerance`, with those of its fields that were given."""
+
+    @wraps(command)
+    def with_tolerance(**rest: Any) -> ExitStatus:
+        values = {name: rest.pop(name) for name in Tolerance._fields}
+        return command(tolerance={n: v for n, v in values.items() if v is not None}, **rest)
+
+    return _declaring(_TOLERANCE_OPTIONS, with_tolerance)
 
 
 def hardware_options(command: Callback) -> Callback:
@@ -191,12 +255,6 @@ def hardware_options(command: Callback) -> Callback:
     @click.option("--reference", is_flag=True, help="Let the driver compile the source instead.")
     @click.option("--force", is_flag=True, help="Send it even if it can hang the GPU.")
     @click.option(
-        "--ulp",
-        type=click.IntRange(0),
-        metavar="N",
-        help=f"How far floats may differ; {DEFAULT_ULP} by default.",
-    )
-    @click.option(
         "--time-limit",
         type=click.FloatRange(0, min_open=True),
         metavar="SECONDS",
@@ -204,7 +262,7 @@ def hardware_options(command: Callback) -> Callback:
     )
     @wraps(command)
     def with_hardware(on: str, **rest: Any) -> ExitStatus:
-        options = {name: rest.pop(name) for name in HardwareSettings._fields}
+        options = {name: rest.pop(name) for name in HardwareSettings._fields if name != "ulp"}
         given = {n: v for n, v in options.items() if v is not None and v is not False}
         if given and on != "gpu":
             raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --on gpu")

@@ -34,6 +34,7 @@ def error_record(error: Error) -> Record:
 def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
     return [
         {
+            "input": unit.path,
             "kernel": unit.name,
             "rule": finding.rule,
             "message": finding.message,

@@ -1,9 +1,12 @@
 """A run's result, as lines for people and as records for JSON."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from backend.abi.triples import Array
+from backend.base.errors import Finding
+from gbetui.cli.output import ExitStatus
 from gbetui.cli.records import Record, finding_lines, finding_records
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
@@ -11,6 +14,29 @@ from gbetui.run.result import Result
 
 _SHOWN_ELEMENTS = 8
 _MAX_JSON_ELEMENTS = 1 << 16
+
+
+class Report(NamedTuple):
+    lines: Sequence[str]
+    record: Callable[[], Record] | None  # made on demand, since it lists the buffers
+    status: ExitStatus
+    buffers: list[Buffer] | None = None  # None if the run gave no result
+    findings: Sequence[Finding] = ()
+    complaint: str = ""  # for standard error
+
+
+def simulator_report(unit: Unit, result: Result) -> Report:
+    findings = [*unit.findings, *result.findings]
+    is_stopped = result.ending == "stopped"
+    is_clean = not findings and result.ending == "finished"
+    status = ExitStatus.CLEAN if is_clean else ExitStatus.FINDINGS
+    return Report(
+        [*report_lines(unit, result)],
+        lambda: {**run_record(unit, result), "errors": []},
+        ExitStatus.INTERRUPTED if is_stopped else status,
+        None if is_stopped else result.buffers,
+        findings,
+    )
 
 
 def report_lines(unit: Unit, result: Result) -> Iterator[str]:

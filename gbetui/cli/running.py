@@ -1,20 +1,38 @@
 """`gbetui run`."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import click
+
+from backend.base.errors import Error
 from gbetui.cli.buffer_files import buffer_file, split_output
+from gbetui.cli.differences import expectation_lines, expectation_record
 from gbetui.cli.files import check_output, is_standard_output, open_and_warn
 from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.progress import execute_showing
-from gbetui.cli.reports import report_lines, run_record
+from gbetui.cli.records import finding_records
+from gbetui.cli.reports import Report, simulator_report
+from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
 from gbetui.run.code import KernelCode
-from gbetui.run.options import HardwareSettings, RunOptions
-from gbetui.run.outputs import inputs_of
+from gbetui.run.expectation import Expectation, read_expectation
+from gbetui.run.options import HardwareSettings, RunOptions, Tolerance
+from gbetui.run.outputs import inputs_of, is_same_file
 from gbetui.run.resolve import resolve
 from gbetui.run.spec import LaunchSpec
+
+
+class _Wishes(NamedTuple):
+    """What to do with the result."""
+
+    out: str | None
+    expect: str | None
+    tolerance: Tolerance
+    sarif: str | None
+    as_json: bool
 
 
 def run_file(
@@ -25,14 +43,23 @@ def run_file(
     ignore: Iterable[str],
     hardware: HardwareSettings | None,
     out: str | None,
+    expect: str | None,
+    tolerance: Mapping[str, Any],
+    sarif: str | None,
     as_json: bool,
     **launch_options: Any,
 ) -> ExitStatus:
+    for name in tolerance:
+        if expect is None and not (hardware and name == "ulp"):
+            more = " or --on gpu" if name == "ulp" else ""
+            raise click.UsageError(f"--{name} needs --expect{more}")
+    wishes = _Wishes(out, expect, Tolerance(**tolerance), sarif, as_json)
+    hardware = hardware and hardware._replace(ulp=wishes.tolerance.ulp)
     spec = LaunchSpec(**launch_options)
     options = RunOptions(check=check, ignore=frozenset(ignore), hardware=hardware)
     document = open_and_warn(path, settings)
     if hardware is None:
-        return _run(KernelCode(document.unit(kernel), document), spec, options, out, as_json)
+        return _run(KernelCode(document.unit(kernel), document), spec, options, wishes)
     from backend.device.process import Driver
     from gbetui.run.device.programs import compiled_for, device_to_compile_for
 
@@ -41,34 +68,67 @@ def run_file(
             code = compiled_for(device, document, kernel)
         else:
             code = KernelCode(document.unit(kernel), document)
-        return _run(code, spec, replace(options, driver=driver), out, as_json)
+        return _run(code, spec, replace(options, driver=driver), wishes)
 
 
-def _run(
-    code: KernelCode, spec: LaunchSpec, options: RunOptions, out: str | None, as_json: bool
-) -> ExitStatus:
+def _run(code: KernelCode, spec: LaunchSpec, options: RunOptions, wishes: _Wishes) -> ExitStatus:
     assert code.document
     unit = code.unit
+    out, expect, tolerance, sarif, as_json = wishes
+    inputs = [*inputs_of(code.document, spec), *filter(None, [expect])] if out or sarif else []
     file = None
     if out is not None:
         name, out = split_output(out, unit)
-        check_output(out, inputs_of(code.document, spec), is_binary=True, as_json=as_json)
+        check_output(out, inputs, is_binary=True, as_json=as_json)
         file = buffer_file(name, out, unit)
+    if sarif is not None:
+        check_output(sarif, inputs, is_binary=False, as_json=as_json)
+        if out is not None and _is_one_place(out, sarif):
+            raise Error("--out and --sarif name the same place")
+    expectation = None if expect is None else read_expectation(expect, unit, tolerance)
     launch = resolve(unit, spec)
     if options.hardware:
-        from gbetui.cli.devices import report_device_run
+        from gbetui.cli.devices import device_report
 
-        return report_device_run(code, launch, options, file, as_json)
-    result = execute_showing(code, launch, options)
-    is_stopped = result.ending == "stopped"
-    if file and not is_stopped:
-        file.save(result.buffers)
-    if as_json:
-        say_json({**run_record(unit, result), "errors": []})
+        report = device_report(code, launch, options)
     else:
-        tell = complain if is_standard_output(out) else say
-        tell("\n".join(report_lines(unit, result)))
-    if is_stopped:
-        return ExitStatus.INTERRUPTED
-    is_clean = not (unit.findings or result.findings) and result.ending == "finished"
-    return ExitStatus.CLEAN if is_clean else ExitStatus.FINDINGS
+        report = simulator_report(unit, execute_showing(code, launch, options))
+    if file and report.buffers is not None:
+        file.save(report.buffers)
+    elif file and report.status is not ExitStatus.INTERRUPTED:
+        complain(f"{file.path}: not written, since nothing ran on the device")
+    if sarif is not None and report.status is not ExitStatus.INTERRUPTED:
+        from gbetui.cli.sarif import write_sarif
+
+        write_sarif(sarif, finding_records(unit, report.findings))
+    if expectation:
+        report = _with_expectation(report, unit, expectation)
+    if as_json and report.record:
+        say_json(report.record())
+    elif report.lines:
+        is_taken = is_standard_output(out) or is_standard_output(sarif)
+        (complain if is_taken else say)("\n".join(report.lines))
+    if report.complaint:
+        complain(report.complaint)
+    return report.status
+
+
+def _is_one_place(first: str, second: str) -> bool:
+    if is_standard_output(first) or is_standard_output(second):
+        return is_standard_output(first) and is_standard_output(second)
+    return os.path.realpath(first) == os.path.realpath(second) or is_same_file(first, second)
+
+
+def _with_expectation(report: Report, unit: Unit, expectation: Expectation) -> Report:
+    """A run that left no buffers has not met it."""
+    status = max(report.status, ExitStatus.FINDINGS)
+    record = report.record
+    if report.buffers is None or record is None:
+        complaint = f"{expectation.path}: not compared, since the run gave no result"
+        return report._replace(status=status, complaint=f"{report.complaint}\n{complaint}".strip())
+    found = expectation.compared_with(unit, report.buffers)
+    return report._replace(
+        lines=[*report.lines, *expectation_lines(expectation, found)],
+        record=lambda: record() | {"expected": expectation_record(expectation, found)},
+        status=status if any(each.differing for each in found) else report.status,
+    )

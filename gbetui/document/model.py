@@ -50,6 +50,10 @@ LANGUAGES = {
 }
 
 
+class NoKernelError(Error):
+    """The file is sound, and holds no kernel."""
+
+
 @dataclass(frozen=True, slots=True)
 class CodeWord:
     """One instruction in memory. `data` is empty if it has no encoding; `problem` says why."""

@@ -19,7 +19,7 @@ from backend.isa.targets import Target, find_target
 from backend.sim.control import RunControl
 from gbetui.document.gen_units import as_build, binary_units, checked_for
 from gbetui.document.kinds import identify
-from gbetui.document.model import LANGUAGES, Document, FileKind, Unit
+from gbetui.document.model import LANGUAGES, Document, FileKind, NoKernelError, Unit
 from gbetui.document.settings import COMPILERS, Settings, join_options
 
 _COMPILER_SETTINGS = {  # why each does not apply to Gen code
@@ -65,7 +65,7 @@ def open_data(
             _refuse_compiler_settings(document, units, settings)
             document.units = {unit.name: unit for unit in units}
         if not document.units:
-            raise Error("the file has no kernel", Location(path))
+            raise NoKernelError("the file has no kernel", Location(path))
     except Error as error:
         document.error = error
     return document

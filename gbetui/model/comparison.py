@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple
 
-from backend.abi.interface import KernelInterface
 from backend.base.errors import Error
 from backend.isa.instruction import Instruction
-from backend.isa.messages import Kind
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.sim.control import RunControl
 from gbetui.base.failures import as_error
-from gbetui.document.model import Document, Unit
-from gbetui.document.registers import accesses
+from gbetui.document.model import Document
+from gbetui.document.resources import resources_of
 from gbetui.document.revisions import line_after, paired_lines, split_lines
 from gbetui.model.builds import Build, BuildSpecs, build_of, open_spec
 from gbetui.model.lexers import lines_inside_comments
@@ -190,34 +188,17 @@ def _operand_form(operand: Operand) -> Hashable:
     return replace(operand, register=Register(RegisterFile.GRF), subregister=0)
 
 
-def _spilled_bytes(unit: Unit) -> int:
-    """Not the size of scratch memory: ocloc also keeps private arrays there, and rounds it up."""
-    offsets: set[int] = set()
-    for message in filter(None, (each.message for each in unit.instructions)):
-        is_block = message.kind in (Kind.SCRATCH_WRITE, Kind.LSC_BLOCK_STORE)
-        if is_block and message.is_for_scratch:
-            start = message.scratch_offset + message.displacement
-            offsets.update(range(start, start + message.element_size, unit.target.grf_bytes))
-    return len(offsets) * unit.target.grf_bytes
-
-
-def _reserved_bytes(interface: KernelInterface | None) -> int:
-    """For one thread's spills and private arrays, wherever its compiler keeps them."""
-    return interface.scratch_memory + interface.private_memory * interface.simd if interface else 0
-
-
 def _measures(build: Build) -> dict[str, int]:
     unit = build.unit
-    operands = {each for i in unit.instructions for _, _, each in accesses(i, unit.target)}
-    named = {address // unit.target.grf_bytes for addresses in operands for address in addresses}
+    used = resources_of(unit)
     return {
-        "instructions": len(unit.instructions),
-        "SIMD width": unit.build.simd,
-        "bytes of code": sum(len(word.data) for word in unit.words),
+        "instructions": used.instructions,
+        "SIMD width": used.simd,
+        "bytes of code": used.code_bytes,
         "messages": sum(bool(each.descriptors) for each in unit.instructions),
-        "registers touched": len(named),
-        "bytes spilled": _spilled_bytes(unit),
-        "bytes reserved": _reserved_bytes(unit.interface),
+        "registers touched": used.registers,
+        "bytes spilled": used.spilled_bytes,
+        "bytes reserved": used.reserved_bytes,
         "rule findings": len(unit.findings),
     }
 

@@ -14,6 +14,19 @@ DEFAULT_TIME_LIMIT = 60.0  # seconds, with the driver's compilation
 HANG_WARNING = "this code can hang the GPU"
 
 
+class Tolerance(NamedTuple):
+    """How far two floats may differ. It is enough that they meet `ulp`, or the other two."""
+
+    ulp: int = DEFAULT_ULP
+    rtol: float = 0.0  # a share of the second value, as in numpy.isclose
+    atol: float = 0.0
+
+    def __str__(self) -> str:
+        shares = [f"{self.rtol:g} of the value"] if self.rtol else []
+        bound = " plus ".join([f"{self.atol:g}", *shares] if self.atol else shares)
+        return f"floats may differ by {self.ulp:,} ULP" + (f", or by {bound}" if bound else "")
+
+
 class HardwareSettings(NamedTuple):
     device: str | None = None  # its number, or a part of its name
     reference: bool = False  # let the driver compile the source, even where our binary would run

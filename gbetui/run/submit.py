@@ -17,11 +17,11 @@ from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED
 from gbetui.document.model import Unit
 from gbetui.run.buffers import Buffer, count_changes
 from gbetui.run.code import KernelCode
-from gbetui.run.device.comparison import compare
+from gbetui.run.device.comparison import compare, output_verdict
 from gbetui.run.device.programs import author_of, device_for, program_for, require_kernel
 from gbetui.run.device.result import HardwareRun
 from gbetui.run.launch import Launch
-from gbetui.run.options import HardwareSettings, RunOptions
+from gbetui.run.options import HardwareSettings, RunOptions, Tolerance
 from gbetui.run.result import Result
 
 _HARMLESS_CHECKS = frozenset({DATA_RACE, UNINITIALIZED, MISALIGNED})  # wrong values at worst
@@ -136,8 +136,9 @@ def _submit(
         row_length = image.width * image.format.channels if image else 0
         results[name] = Buffer(name, before, after, row_length, image)
         if is_comparable:
-            comparisons[name] = compare(parameter, expected[name], data, settings.ulp, image)
-    verdict = _output_verdict(hardware.simulator_output, execution.output)
+            tolerance = Tolerance(settings.ulp)
+            comparisons[name] = compare(parameter, expected[name], data, tolerance, image)
+    verdict = output_verdict(hardware.simulator_output, execution.output)
     return replace(
         hardware,
         sent=True,
@@ -149,14 +150,6 @@ def _submit(
         output_verdict=verdict if is_comparable else None,
         compared=is_comparable,
     )
-
-
-def _output_verdict(simulated: str, device: str) -> str | None:
-    """Work-items print in no particular order."""
-    if simulated == device:
-        return "identical" if device else None
-    is_reordered = sorted(simulated.splitlines()) == sorted(device.splitlines())
-    return "reordered" if is_reordered else "different"
 
 
 def _write_back(buffers: Collection[Buffer]) -> None:

@@ -15,6 +15,7 @@ from backend.device.records import SourceProgram
 from backend.device.submission import Buffers
 from backend.isa.targets import GEN8, GEN9, GEN11, XE2, XE_HPG, XE_LP, XE_LPG
 from gbetui.run.device.comparison import compare
+from gbetui.run.options import Tolerance
 from tests.compiler.helpers import build_of
 from tests.device.capture import read_capture
 from tests.device.drivers import pose_as
@@ -72,7 +73,9 @@ def test_only_a_normalized_texel_may_round_the_other_way(type, differing):
     device = simulated.copy()
     device[0, 1, 2] = 10
     device[1, 2, 0] = 7
-    found = compare(parameters("image2d_t")[2], simulated, device, 16, Image(device, type=type))
+    found = compare(
+        parameters("image2d_t")[2], simulated, device, Tolerance(16), Image(device, type=type)
+    )
     assert found.differing == differing
     assert str(found.differences[-1]) == "to[1, 2, 0]: simulator 9, device 7"
 

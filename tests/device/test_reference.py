@@ -10,6 +10,7 @@ import pytest
 import gbetui
 from backend.abi.signature import ParameterKind, usual_parameter
 from gbetui.run.device.comparison import compare
+from gbetui.run.options import Tolerance
 from tests.device.capture import read_capture
 from tests.device.drivers import PLANTED, install_only
 from tests.inputs import COUNT, ENDLESS, LEGAL_ASSEMBLY, ROOT, SCALE, saved
@@ -150,7 +151,7 @@ def test_code_that_can_hang_the_gpu_is_sent_only_by_force(
 def test_buffers_are_compared_as_their_type(type_name, simulated, device, text):
     parameter = usual_parameter("p", ParameterKind.GLOBAL, type_name)
     arrays = (np.array(each, parameter.dtype or "float32") for each in (simulated, device))
-    assert str(compare(parameter, *arrays, tolerance=16)) == text
+    assert str(compare(parameter, *arrays, Tolerance(16))) == text
 
 
 def suite(*words):

@@ -154,7 +154,7 @@ def test_errors_name_the_symbol_and_both_places(command, tmp_path, others, error
     names = [
         saved(tmp_path, f"{n}.cl", x).name for n, x in zip("abc", [KERNEL, *others], strict=False)
     ]
-    ended = command("check", *names)
+    ended = command("check", "--link", *names)
     assert ended.status == 2
     assert error in ended.err.replace("error: ", "")
 
