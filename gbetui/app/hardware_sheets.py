@@ -10,7 +10,7 @@ from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, clickable, fill, paragraph, paragraphs, shortened
 from gbetui.run.buffers import UNDEFINED, Buffer, format_number
-from gbetui.run.device.comparison import Comparison
+from gbetui.run.comparison import Comparison
 from gbetui.run.device.devices import describe, family_name
 from gbetui.run.device.programs import WrongTargetError
 from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun

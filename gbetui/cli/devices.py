@@ -19,7 +19,7 @@ from gbetui.cli.reports import (
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED
 from gbetui.run.code import KernelCode
-from gbetui.run.device.comparison import DEVICE_SIDES, Comparison
+from gbetui.run.comparison import DEVICE_SIDES, Comparison
 from gbetui.run.device.devices import ability_of, advice, describe, generation_of, no_device_error
 from gbetui.run.device.programs import device_for
 from gbetui.run.device.result import OUTPUT_VERDICTS, HardwareRun

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gbetui.cli.records import Record
 from gbetui.cli.reports import json_number
-from gbetui.run.device.comparison import Comparison
+from gbetui.run.comparison import Comparison
 from gbetui.run.expectation import Expectation
 
 _EXPECTED_SIDES = ("got", "expected")

@@ -13,7 +13,7 @@ from backend.abi.triples import Array, packed_triples, padded
 from backend.base.errors import Error, Location
 from gbetui.document.model import Unit
 from gbetui.run.buffers import Buffer
-from gbetui.run.device.comparison import Comparison, compare, number_type
+from gbetui.run.comparison import Comparison, compare, number_type
 from gbetui.run.options import Tolerance
 
 _NUMBERS = "biuf"

@@ -17,7 +17,7 @@ from backend.sim.control import DATA_RACE, MISALIGNED, UNINITIALIZED
 from gbetui.document.model import Unit
 from gbetui.run.buffers import Buffer, count_changes
 from gbetui.run.code import KernelCode
-from gbetui.run.device.comparison import compare, output_verdict
+from gbetui.run.comparison import compare, output_verdict
 from gbetui.run.device.programs import author_of, device_for, program_for, require_kernel
 from gbetui.run.device.result import HardwareRun
 from gbetui.run.launch import Launch

@@ -53,8 +53,8 @@ def test_spills_are_counted_as_the_listing_shows_them(gbetui):
     built = gbetui("build", "spilling.cl", "--simd", 8, "-o", "k.bin", "--json")
     (used,) = built.json["resources"]
     listing = gbetui("dump", "k.bin").out
-    assert used["spills"] == listing.count("// spill") > 0
-    assert used["fills"] == listing.count("// fill")
+    assert used["spills"] == listing.count("to scratch memory") > 0
+    assert used["fills"] == listing.count("from scratch memory")
     assert used["spilled_bytes"] == 32 * used["spills"]
     assert built.status == 0 and built.err.startswith("spilling.cl:4: warning: spilling spills")
     (reopened,) = gbetui("check", "k.bin", "--json").json["resources"]

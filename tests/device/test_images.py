@@ -14,7 +14,7 @@ from backend.device.process import Driver
 from backend.device.records import SourceProgram
 from backend.device.submission import Buffers
 from backend.isa.targets import GEN8, GEN9, GEN11, XE2, XE_HPG, XE_LP, XE_LPG
-from gbetui.run.device.comparison import compare
+from gbetui.run.comparison import compare
 from gbetui.run.options import Tolerance
 from tests.compiler.helpers import build_of
 from tests.device.capture import read_capture

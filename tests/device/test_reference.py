@@ -9,7 +9,7 @@ import pytest
 
 import gbetui
 from backend.abi.signature import ParameterKind, usual_parameter
-from gbetui.run.device.comparison import compare
+from gbetui.run.comparison import compare
 from gbetui.run.options import Tolerance
 from tests.device.capture import read_capture
 from tests.device.drivers import PLANTED, install_only

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gbetui.document.model import Unit
     from gbetui.model.debuggee import Debuggee
     from gbetui.model.explorer import Explorer
-    from gbetui.run.device.comparison import Difference
+    from gbetui.run.comparison import Difference
     from gbetui.run.result import Result
 
 _RISK_COLUMNS = 80

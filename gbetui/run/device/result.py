@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from backend.base.errors import Error
 from backend.device.records import Device
 from gbetui.run.buffers import Buffer
-from gbetui.run.device.comparison import Comparison
+from gbetui.run.comparison import Comparison
 
 NOT_EXECUTED = "submitted, not executed"
 CAPTURE_NOTE = "the driver is in capture mode: it wrote the submission to a file, and no GPU ran it"
