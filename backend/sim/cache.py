@@ -58,6 +58,7 @@ class CorePart(Enum):
     CORE = "backend.sim.core.interpreter", "run", 2
     OBSERVER = "backend.sim.core.observing.events", "observe", 3
     COUNTER = "backend.sim.counting.events", "count", 3, "sim/counting/*.py", "isa/memory.py"
+    TIMING = "backend.timing.engine", "run", 1, "timing/engine.py", "timing/layout.py"
 
     def __init__(self, module: str, function: str, argument_count: int, *sources: str) -> None:
         self.module = module

@@ -1,8 +1,9 @@
 """What the model gives. Every figure here is an estimate, and none is a measurement."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class Occupancy:
     reason: str  # a sentence with the figures
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Estimate:
     cycles: int  # of the whole launch, on `device`
     device: str  # the GPU that stands for the target, such as "HD Graphics 530 (24 EUs)"
@@ -89,4 +90,8 @@ class Estimate:
     utilization: Mapping[Unit, float]  # the share of the time for which each is busy
     states: Mapping[State, float]  # the share of threads' time in each
     occupancy: Occupancy
-    timeline: Timeline
+    make_timeline: Callable[[], Timeline] = field(repr=False)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return self.make_timeline()

@@ -14,8 +14,8 @@ from backend.isa.memory import Space
 from backend.isa.messages import Kind
 from backend.sim.counter import Recording
 from backend.sim.layout import NO_REGION
+from backend.timing import model
 from backend.timing.activity import Activity, ThreadTrace
-from backend.timing.results import Estimate
 from gbetui.run.profile.advice import advise
 from gbetui.run.profile.data import COST_NAMES, Access, Costs, Profile, line_of
 
@@ -28,7 +28,7 @@ def make_profile(
 ) -> Profile:
     is_finished = recording.is_finished
     instructions = instructions_of(executable.code)
-    estimate: Estimate | None = None
+    estimate = model.estimate(executable, launch, activity_of(recording)) if is_finished else None
     columns = _columns(instructions, recording)
     columns["estimated_cycles"] = estimate.by_instruction if estimate else 0 * recording.executions
     table = np.column_stack([columns[name] for name in COST_NAMES])
