@@ -486,6 +486,7 @@ GEN11 = replace(
     orders_local_memory=False,
     has_local_blocks=True,
     fence_flushes=True,
+    needs_fence_before_end=True,
     needs_flag_reads=False,
     can_skip_endif=False,
     needs_math_pause=False,
@@ -521,7 +522,6 @@ XE_LP = replace(
     needs_nop_after_end=True,
     first_macro_accumulator=8,
     max_work_group_size=512,
-    needs_fence_before_end=True,
     image_fence=0x0219E100,
     latencies=latencies.XE_LP,
 )

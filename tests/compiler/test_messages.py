@@ -162,7 +162,7 @@ def test_sub_groups_are_right_when_the_hardware_walks_y_first(target, simd):
 
 @pytest.mark.parametrize(
     ("target", "local", "last"),
-    [(GEN9, 0, 0), (GEN11, 1, 0), (XE_LP, 2, 1), (XE_HPG, 1, 1), (XE_LPG, 1, 0), (XE2, 1, 0)],
+    [(GEN9, 0, 0), (GEN11, 2, 1), (XE_LP, 2, 1), (XE_HPG, 1, 1), (XE_LPG, 1, 0), (XE2, 1, 0)],
     ids=lambda each: getattr(each, "name", None),
 )
 def test_fences_of_local_memory_and_before_the_end(target, local, last):

@@ -28,6 +28,7 @@ from tests.compiler.test_later_opcodes import LATER_PATTERNS
 from tests.encode.ocloc import rebuilt_by_ocloc
 from tests.tools import require_tool
 
+XE2_PATTERNS = {"fold_address_offset"}  # see test_messages.py
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
 CHAIN = " ".join(f"int16 v{n} = vload16(i + {n}, a) * 3;" for n in range(4))
 EXAMPLES = {
@@ -103,7 +104,7 @@ def final_ir(kernel):
 
 
 def test_every_optional_step_has_an_example():
-    assert EXAMPLES.keys() | LATER_PATTERNS == optional_passes().keys()
+    assert EXAMPLES.keys() | LATER_PATTERNS | XE2_PATTERNS == optional_passes().keys()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
