@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -36,14 +36,17 @@ class Run(NamedTuple):
 Device = Callable[[Workload], Run]
 
 
-def ocloc_binary(source: Path, simd: int, target: Target = GEN9, newer: bool = False) -> bytes:
+def ocloc_binary(
+    source: Path, simd: int, target: Target = GEN9, newer: bool = False, options: Sequence[str] = ()
+) -> bytes:
     """A zebin. It is kept in the user's cache folder, for this source and this ocloc."""
     command = ocloc_command(source, target, newer)
     made_from = source.read_bytes(), command[:-1], os.stat(command[0]).st_mtime_ns, simd
-    key = hashlib.sha256(repr(made_from).encode()).hexdigest()
+    key = hashlib.sha256(repr((*made_from, *options)).encode()).hexdigest()
     kept = platformdirs.user_cache_path("gbetui") / "ocloc" / f"{key}.zebin"
     if not kept.exists():
         command += ["--format", "zebin", "-output", "k.out", "-output_no_suffix"]
+        command += ["-options", " ".join(options)] if options else []
         environment = os.environ | {"IGC_ForceOCLSIMDWidth": str(simd)}
         with TemporaryDirectory() as folder:
             subprocess.run(command, cwd=folder, env=environment, check=True)
