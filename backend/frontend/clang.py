@@ -237,7 +237,7 @@ def _run_on_opencl(
                 continue
             wide = _WIDE_INCLUDE.search(log) if status else None
             if wide is None or wide[1] in remapped:
-                return _result(status, output, log, path, options.standard)
+                return _result(status, output, log, path, options)
             # clang refuses a header in UTF-16.
             remap(wide[1], decode_text(read_bytes(Path(user_file(wide[1], path)))) or "")
 
@@ -349,7 +349,9 @@ def _too_slow(path: str) -> Error:
     return Error(message, Location(path))
 
 
-def _result(status: int, output: str, log: str, path: str, standard: str = "") -> Compiled:
+def _result(
+    status: int, output: str, log: str, path: str, options: BuildOptions | None = None
+) -> Compiled:
     log = _PLACE.sub(lambda place: (place[1] or "") + _renamed(place[2], path), log).rstrip()
     if status == 0:
         return Compiled(output, log)
@@ -359,7 +361,7 @@ def _result(status: int, output: str, log: str, path: str, standard: str = "") -
         raise Error(f"clang {cause} on this file; it may be too large or too deep", Location(path))
     is_in_file = (first[1] and not first[1].startswith("<")) or first[1] == path
     location = Location(first[1], int(first[2]), int(first[3])) if is_in_file else Location(path)
-    raise error_for(first[4], location, log[first.end() :].strip("\n"), standard)
+    raise error_for(first[4], location, log[first.end() :].strip("\n"), options)
 
 
 def _renamed(name: str, path: str) -> str:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from backend.base.errors import Error, Location, UnsupportedError
+from backend.frontend.options import BuildOptions
 
 
 class _Missing(NamedTuple):
@@ -55,6 +56,9 @@ _SINCE_2_0 = re.compile(
 _UNKNOWN = re.compile(
     r"(?:undeclared identifier|unknown type name|unknown builtin|does not support the) '(\w+)'"
 )
+_DOUBLES = re.compile(
+    r"requires cl_khr_fp64|(undeclared identifier|unknown type name) '(\w+_)?double\d*(_rt.)?'"
+)
 _PIPE_DECLARATION = re.compile(r"\bpipe\s+\w+\s+\w")
 _VARIABLES = re.compile(
     r"variable must reside in constant|function scope cannot be declared static"
@@ -71,7 +75,7 @@ def unsupported_feature(name: str) -> str | None:
     return next((f"{verdict} not supported" for verdict in verdicts), None)
 
 
-def error_for(message: str, location: Location, detail: str, standard: str) -> Error:
+def error_for(message: str, location: Location, detail: str, options: BuildOptions | None) -> Error:
     """For clang's first error. The detail starts with the line of source."""
     unknown = _UNKNOWN.search(message)
     name = unknown[1] if unknown else ""
@@ -81,7 +85,9 @@ def error_for(message: str, location: Location, detail: str, standard: str) -> E
         return UnsupportedError(f"{refusal}: the source uses {name}", location, _excerpt(detail))
     if message.startswith("blocks support disabled"):
         return UnsupportedError("blocks are not supported", location, _excerpt(detail))
-    if not standard.startswith("CL1."):
+    if options and not options.target.has_doubles and _DOUBLES.search(message):
+        return UnsupportedError(options.target.refusal_of_doubles, location, _excerpt(detail))
+    if not (options and options.standard.startswith("CL1.")):
         return Error(message, location, detail)
     if _SINCE_2_0.fullmatch(name):
         return Error(f"{name} needs OpenCL C 2.0: {_ADVICE}", location, _excerpt(detail))

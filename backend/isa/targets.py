@@ -198,6 +198,10 @@ class Target:
         return Type.DF in self.types
 
     @property
+    def refusal_of_doubles(self) -> str:
+        return f"double requires cl_khr_fp64, which {self.name} lacks"
+
+    @property
     def takes_scalar_jumps(self) -> bool:
         """Fused threads may disagree at a `jmpi`, so Mesa and Intel's compiler give them none."""
         return not self.has_fused_eus

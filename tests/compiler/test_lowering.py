@@ -170,9 +170,10 @@ def test_division_is_exact(type):
 
 
 @pytest.mark.parametrize("target", ["gen11", "xe-lp", "xe-hpg"])
-def test_a_target_without_doubles_refuses_them_by_line(target):
-    source = "kernel void k(global float *o) {\n double d = *o;\n *o = d * d; }"
-    with pytest.raises(gbetui.Error, match=r":2:\d+: .*requires cl_khr_fp64"):
+@pytest.mark.parametrize("use", ["double d = *o", "double3 d = *o", "*o = convert_double(*o)"])
+def test_a_target_without_doubles_refuses_them_by_line(target, use):
+    source = f"kernel void k(global float *o) {{\n {use};\n *o += 1; }}"
+    with pytest.raises(gbetui.Error, match=rf":2:\d+: .*cl_khr_fp64, which {target} lacks"):
         gbetui.compile(source, target=target)["k"]
 
 

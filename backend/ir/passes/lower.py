@@ -28,7 +28,7 @@ def _refuse_doubles(function: Function) -> None:
     """clang has refused those of OpenCL C. Other inputs get this far."""
     for i in function.instructions():
         if i.type is Type.DOUBLE or i.source_type is Type.DOUBLE:
-            message = f"double requires cl_khr_fp64, which {function.target.name} lacks"
+            message = function.target.refusal_of_doubles
             raise UnsupportedError(message, i.origin.nearest_location or function.location)
 
 
