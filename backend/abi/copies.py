@@ -43,7 +43,9 @@ def with_copied_buffers(launch: KernelLaunch, writable: bool = False) -> KernelL
         return copies.get(id(argument), argument)
 
     data = None if launch.program_data is None else launch.program_data.copy()
-    return replace(launch, arguments=tuple(map(copied, launch.arguments)), program_data=data)
+    unset = {index: marks.copy() for index, marks in launch.unset.items()}
+    arguments = tuple(map(copied, launch.arguments))
+    return replace(launch, arguments=arguments, program_data=data, unset=unset)
 
 
 def on_disk(array: Array) -> Array:

@@ -44,6 +44,8 @@ class KernelLaunch:
     buffer_flags: Mapping[int, BufferFlag] = field(default_factory=dict)  # by parameter
     # The program-scope variables, which a run then updates in place. With None they start afresh.
     program_data: Array | None = None
+    # By parameter, where only part of an UNINITIALIZED buffer is so: a bool for each byte.
+    unset: Mapping[int, Array] = field(default_factory=dict)
 
     @property
     def group_count(self) -> Triple:

@@ -32,9 +32,10 @@ def start_child(
 
 
 @contextmanager
-def temporary_folder() -> Iterator[str]:
+def temporary_folder(parent: Path | None = None) -> Iterator[str]:
+    prefix = ".gbetui-" if parent else "gbetui-"
     with _lock:
-        folder = tempfile.TemporaryDirectory(prefix="gbetui-", ignore_cleanup_errors=True)
+        folder = tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
         remove = folder.cleanup
         _removals.append(remove)
     try:

@@ -79,6 +79,7 @@ class Memory:
     array: ArrayInfo
     data: NDArray[np.uint8]  # contiguous; a kernel cannot write it if numpy cannot
     address: int  # for A64 messages
+    unset: NDArray[np.bool_] | None = None  # which bytes are UNINITIALIZED, if not all
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,11 +83,13 @@ class _AddressSpace:
             raise Error(f"the launch has more than {_MAX_ALLOCATIONS} buffers")
         return self._allocations * _SPACING + _LOW_HALF
 
-    def map(self, array: ArrayInfo, data: NDArray[np.uint8]) -> Memory:
+    def map(
+        self, array: ArrayInfo, data: NDArray[np.uint8], unset: NDArray[np.bool_] | None = None
+    ) -> Memory:
         for memory in self.memories:  # one array passed twice has one address
             if memory.data.__array_interface__ == data.__array_interface__:
                 return memory
-        self.memories.append(Memory(array, data, self.reserve()))
+        self.memories.append(Memory(array, data, self.reserve(), unset))
         return self.memories[-1]
 
     def _load(self, executable: Executable, segment: Segment) -> Memory:
@@ -282,7 +284,7 @@ class _Driver:
             flags=self.launch.buffer_flags.get(index, BufferFlag.NONE),
             image=image,
         )
-        return Surface(array, self.space.map(array, data))
+        return Surface(array, self.space.map(array, data, self.launch.unset.get(index)))
 
     def _bound_surfaces(self) -> dict[int, Surface]:
         bindings = (each for each in self.interface.bindings if each.parameter in self.buffers)

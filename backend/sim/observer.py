@@ -218,7 +218,8 @@ def track_undefined(observer: Observer) -> None:
     for index, memory in enumerate(machine.memories):
         array = memory.array
         if BufferFlag.UNINITIALIZED in array.flags:
-            undefined[observer.regions["shadow"][index] :][: memory.data.size] = 0xFF
+            shadow = undefined[observer.regions["shadow"][index] :][: memory.data.size]
+            shadow[slice(None) if memory.unset is None else memory.unset] = 0xFF
         if array.padding != frozenset():
             size = max(array.element_size, 1)
             unused = [array.padding is None or byte in array.padding for byte in range(size)]

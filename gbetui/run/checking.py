@@ -108,7 +108,9 @@ def launch_for(unit: Unit, launch: KernelLaunch) -> KernelLaunch:
     group = launch.local_size[: launch.dimensions]
     offset = launch.offset[: launch.dimensions]
     same = make_launch(unit.interface, whole, group, launch.arguments, offset, target=unit.target)
-    return replace(same, buffer_flags=launch.buffer_flags, program_data=launch.program_data)
+    return replace(
+        same, buffer_flags=launch.buffer_flags, unset=launch.unset, program_data=launch.program_data
+    )
 
 
 def _run_strictly(

@@ -24,6 +24,7 @@ from gbetui.run.spec import (
 )
 
 _STEP_LIMIT = ("step_limit",)
+_PROGRAM_DATA = ("program_data",)
 _REGISTERS = ("registers",)
 _SIZE_LABELS = {"global": "global size", "local": "local size", "offset": "global offset"}
 _BUFFER_EXAMPLES = "1,2,3  zeros:64  fill:64:7  range:64  random:64:0:10  x.npy  x.csv  null"
@@ -54,6 +55,8 @@ def fields_of(unit: Unit, spec: LaunchSpec) -> list[LaunchField]:
     else:
         rows += [((name,), label, "X[,Y[,Z]]") for name, label in _SIZE_LABELS.items()]
         rows += [(("arguments", p.name), p.name, _hint(p)) for p in unit.interface.parameters]
+    if given.program_data:
+        rows.append((_PROGRAM_DATA, "program data", "the program-scope variables of a capture"))
     rows.append((_STEP_LIMIT, "step limit", "the instructions that one work-group may execute"))
     return [LaunchField(*row, texts.get(row[0], ""), guesses.get(row[0], "")) for row in rows]
 
@@ -168,6 +171,7 @@ def _spec(texts: Parts, file: str | None) -> LaunchSpec:
         table("registers") | _registers(texts.get(_REGISTERS, "")),
         _step_limit(texts[_STEP_LIMIT]) if _STEP_LIMIT in texts else None,
         file,
+        texts.get(_PROGRAM_DATA),
     )
 
 

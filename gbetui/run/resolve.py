@@ -8,6 +8,7 @@ from backend.abi.launch import Local, make_launch
 from backend.base.errors import Error
 from backend.isa.targets import Target
 from gbetui.document.model import Unit
+from gbetui.run.data.program_data import read_program_data
 from gbetui.run.data.registers import register_file
 from gbetui.run.data.values import argument_values, refuse_guessed_float
 from gbetui.run.inference.guess import Inference
@@ -29,7 +30,13 @@ def resolve(unit: Unit, spec: LaunchSpec) -> Launch:
         for index, flag in saved.buffer_flags.items()
         if launch.given.arguments[names[index]] == saved.spec.arguments[names[index]]
     }
-    return replace(launch, kernel=kernel_launch(launch.inference, launch.inferred, flags))
+    try:
+        kernel = kernel_launch(launch.inference, launch.inferred, flags)
+        if file := launch.given.program_data:
+            kernel = replace(kernel, program_data=read_program_data(file, unit.runnable))
+    except LaunchError as problem:
+        raise saved.placed(problem, spec) from None
+    return replace(launch, kernel=kernel)
 
 
 def first_guess(unit: Unit, spec: LaunchSpec) -> LaunchSpec:

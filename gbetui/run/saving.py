@@ -48,7 +48,7 @@ def save_launch(unit: Unit, spec: LaunchSpec, expected: bytes | None = None) -> 
     path = launch_file_beside(unit.path)
     old = TomlFile(str(path)) if path.exists() else None
     entry = _entry_for(unit, spec, old) if old else Entry(spec)
-    text = _with_entry(old.text if old else _NEW_FILE, unit.name, _table(entry, path.parent))
+    text = _with_entry(old.text if old else _NEW_FILE, unit.name, entry_table(entry, path.parent))
     if text is None:
         message = f"cannot save into this layout; give the kernel a [{KERNELS}.{unit.name}] table"
         raise Error(message, Location(str(path)))
@@ -89,7 +89,7 @@ def _with_entry(text: str, kernel: str, entry: Table) -> str | None:
     return None
 
 
-def _table(entry: Entry, folder: Path) -> Table:
+def entry_table(entry: Entry, folder: Path) -> Table:
     def from_folder(file: str) -> str:
         is_apart = os.path.isabs(file) and not Path(file).is_relative_to(folder.absolute())
         return file if is_apart else os.path.relpath(file, folder)
@@ -98,6 +98,8 @@ def _table(entry: Entry, folder: Path) -> Table:
     table: Table = {name: [*size] for name, size in spec.sizes.items()}
     if spec.step_limit:
         table["step_limit"] = spec.step_limit
+    if spec.program_data:
+        table["program_data"] = from_folder(spec.program_data)
     for key, values in (("arguments", spec.arguments), ("registers", spec.registers)):
         if values:
             texts = {name: with_file_name(text, from_folder) for name, text in values.items()}

@@ -13,6 +13,8 @@ from backend.sim.control import DEFAULT_STEP_LIMIT, OUT_OF_BOUNDS, UNINITIALIZED
 from backend.sim.reports import RunFinding
 from backend.sim.run import simulate
 from gbetui.run.code import KernelCode
+from gbetui.run.data.memory import split_memory
+from gbetui.run.data.sharing import stated_flags, stated_unset, with_shared_memory
 from gbetui.run.data.values import argument_values
 from gbetui.run.inference.blame import buffers_of, with_guesses
 from gbetui.run.inference.guess import Growth, Inference
@@ -39,10 +41,12 @@ def kernel_launch(
         values |= {name: on_disk(array) for name, array in arrays.items()}
         inference.given |= {name: values[name] for name in inference.given}
     spec = inference.spec.over(inferred)
+    values = with_shared_memory(interface, spec.arguments, values)
     arguments = [values[parameter.name] for parameter in interface.parameters]
     sizes = spec.global_size, spec.local_size
     launch = make_launch(interface, *sizes, arguments, spec.offset, target=inference.target)
-    return replace(launch, buffer_flags=flags)
+    flags = {**flags, **stated_flags(interface, spec.arguments)}
+    return replace(launch, buffer_flags=flags, unset=stated_unset(interface, spec.arguments, values))
 
 
 class SizeSearch:
@@ -167,6 +171,8 @@ class SizeSearch:
             for position in _out_of_bounds(result)
             for parameter in buffers_of(accesses.get(position), self.inference.interface)
         }
+        given = result.launch.given.arguments
+        suspects |= {split_memory(given[name]).anchor for name in suspects & given.keys()}
         return suspects & result.launch.inferred.arguments.keys()
 
     def _can_grow(self, result: Result, name: str, growth: dict[str, Growth]) -> bool:
@@ -184,6 +190,7 @@ class SizeSearch:
         if inferred != launch.inferred:
             assert launch.kernel
             kernel = kernel_launch(self.inference, inferred, launch.kernel.buffer_flags)
+            kernel = replace(kernel, program_data=launch.kernel.program_data)
             launch = replace(launch, kernel=kernel, inferred=inferred)
         return self.simulate(self.code, launch, self.search_options)
 

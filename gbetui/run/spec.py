@@ -28,6 +28,7 @@ class LaunchSpec:
     registers: Mapping[str, str] = field(default_factory=dict)
     step_limit: int | None = None
     file: str | None = None  # a launch file, which the rest overrides; None for the usual one
+    program_data: str | None = None  # a file with the program-scope variables
 
     def over(self, base: "LaunchSpec", file: str | None = None) -> "LaunchSpec":
         """This spec, with `base` filling its gaps."""
@@ -39,6 +40,7 @@ class LaunchSpec:
             {**base.registers, **self.registers},
             self.step_limit or base.step_limit,
             file,
+            self.program_data or base.program_data,
         )
 
     def without(self, keys: Collection[Key]) -> "LaunchSpec":
@@ -53,6 +55,7 @@ class LaunchSpec:
             kept("registers", self.registers),
             None if ("step_limit",) in keys else self.step_limit,
             self.file,
+            None if ("program_data",) in keys else self.program_data,
         )
 
     @property
@@ -68,6 +71,7 @@ class LaunchSpec:
         }
         parts |= {("arguments", name): text for name, text in self.arguments.items()}
         parts |= {("registers", name): text for name, text in self.registers.items()}
+        parts |= {("program_data",): self.program_data} if self.program_data else {}
         return parts | ({("step_limit",): str(self.step_limit)} if self.step_limit else {})
 
     def options(self) -> Iterator[str]:

@@ -9,6 +9,7 @@ from backend.abi.arguments import Local, argument_error, checked_argument, is_su
 from backend.abi.elements import Dtype, own_type
 from backend.abi.images import Image
 from backend.abi.interface import KernelInterface
+from backend.abi.launch import BufferFlag
 from backend.abi.samplers import Sampler
 from backend.abi.signature import Parameter, ParameterKind, usual_parameter
 from backend.abi.triples import Array
@@ -16,6 +17,7 @@ from backend.base.errors import Error
 from gbetui.run.data.files import UnknownTypeError, data_file, load_array
 from gbetui.run.data.generators import GENERATORS, generated, number_in_value
 from gbetui.run.data.images import image_from, sampler_from, split_format
+from gbetui.run.data.memory import split_memory
 from gbetui.run.data.numbers import fitting
 from gbetui.run.spec import LaunchError
 
@@ -37,7 +39,40 @@ def argument_values(interface: KernelInterface, texts: Mapping[str, str]) -> dic
             known = f"its parameters are: {', '.join(parameters) or 'none'}"
             message = f"{interface.name} has no parameter {name!r}; {known}"
             raise LaunchError(("arguments", name), message)
-    return {name: argument_value(parameters[name], text) for name, text in texts.items()}
+    stated = {name: split_memory(text) for name, text in texts.items()}
+    for name in stated:
+        try:
+            _check_memory(name, parameters, texts)
+        except ValueError as problem:
+            raise _launch_error(parameters[name], problem) from None
+    same = {name: each.anchor for name, each in stated.items() if each.anchor and not each.contents}
+    values = {
+        name: argument_value(parameters[name], each.contents)
+        for name, each in stated.items()
+        if name not in same
+    }
+    # One whose anchor is left to inference is None until the launch is made.
+    return values | {name: values.get(anchor) for name, anchor in same.items()}
+
+
+def _check_memory(name: str, parameters: Mapping[str, Parameter], texts: Mapping[str, str]) -> None:
+    parameter = parameters[name]
+    stated = split_memory(texts[name])
+    if (stated.flags or stated.anchor) and not (parameter.is_buffer or parameter.image):
+        raise ValueError(f"only a buffer or an image takes {texts[name].partition(':')[0]}:")
+    if BufferFlag.READ_ONLY | BufferFlag.WRITE_ONLY in stated.flags:
+        raise ValueError("a buffer cannot be both ro and wo")
+    if stated.contents.startswith(("at:", "same:")):
+        raise ValueError("write same:NAME, or at:NAME:BYTES: and then a value")
+    if not stated.anchor:
+        return
+    anchor = parameters.get(stated.anchor)
+    if anchor is None or anchor is parameter or not (anchor.is_buffer or anchor.image):
+        raise ValueError(f"the kernel has no other buffer or image named {stated.anchor!r}")
+    if further := split_memory(texts.get(anchor.name, "")).anchor:
+        raise ValueError(f"{anchor.name} itself shares the memory of {further}")
+    if not stated.contents and anchor.is_buffer != parameter.is_buffer:
+        raise ValueError(f"a buffer and an image share memory by at:{anchor.name}:0: and a value")
 
 
 def argument_value(parameter: Parameter, text: str) -> Value:
@@ -151,8 +186,8 @@ def _split_type(text: str) -> tuple[str, str]:
 
 
 def _without_prefix(text: str) -> str:
-    """Without the type of its numbers, or the format of its texels."""
-    return _split_type(split_format(text).source)[1]
+    """Without what it says of its memory, the type of its numbers, or the format of its texels."""
+    return _split_type(split_format(split_memory(text).contents).source)[1]
 
 
 def _as_stated(parameter: Parameter, text: str) -> tuple[Parameter, str]:

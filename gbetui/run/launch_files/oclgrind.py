@@ -16,17 +16,13 @@ from backend.abi.triples import Array
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
+from gbetui.run.data.memory import FLAG_WORDS
 from gbetui.run.data.values import array_of, scalar_type
 from gbetui.run.spec import Key, LaunchSpec
 
 _TOKEN = re.compile(r"<[^>]*>?|[^\s<]+")
 _SETTINGS = ("size", "fill", "range")
-_BUFFER_FLAGS = {
-    "noinit": BufferFlag.UNINITIALIZED,
-    "ro": BufferFlag.READ_ONLY,
-    "wo": BufferFlag.WRITE_ONLY,
-}
-_FLAGS = ("null", "hex", "dump", *_BUFFER_FLAGS)
+_FLAGS = ("null", "hex", "dump", *FLAG_WORDS)
 _TYPE_NAMES = {np.dtype(dtype): name for name, (dtype, _) in SCALAR_TYPES.items()}
 
 
@@ -91,8 +87,8 @@ class SimFile:
         """By parameter, for a file that `launch_for` has accepted."""
         flags: dict[int, BufferFlag] = {}
         for index, argument in enumerate(self._arguments()):
-            for word in _header(argument.header).keys() & _BUFFER_FLAGS:
-                flags[index] = flags.get(index, BufferFlag.NONE) | _BUFFER_FLAGS[word]
+            for word in _header(argument.header).keys() & FLAG_WORDS:
+                flags[index] = flags.get(index, BufferFlag.NONE) | FLAG_WORDS[word]
         return flags
 
     def _size(self, word: str, line: int) -> int:

@@ -19,6 +19,7 @@ from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.data.values import with_file_name
+from gbetui.run.launch_files.build import ProgramKeys, program_keys
 from gbetui.run.launch_files.oclgrind import SimFile
 from gbetui.run.spec import (
     MAX_STEP_LIMIT,
@@ -31,9 +32,9 @@ from gbetui.run.spec import (
     launch_file_beside,
 )
 
-VERSION = 1
+VERSION = 2  # the first has fewer keys and values, which mean the same
 _VALUE_TABLES = ("arguments", "registers")
-KEYS = ("global", "local", "offset", "step_limit", *_VALUE_TABLES)
+KEYS = ("global", "local", "offset", "step_limit", "program_data", *_VALUE_TABLES)
 KERNELS = "kernels"
 INFERRED = "inferred"  # as a value: do not take this key from the top
 
@@ -96,7 +97,8 @@ class TomlFile:
             raise self._syntax_error(str(problem)) from None
         try:
             _check_version(table)
-            self.common = self._entry(table, (), ("version", KERNELS)).spec
+            self.common = self._entry(table, (), ("version", KERNELS, *ProgramKeys._fields)).spec
+            self.program = program_keys(table, os.path.dirname(path))
             entries = _table(table, (KERNELS,))
             self.entries = {
                 name: self._entry(_table(entries, (KERNELS, name)), (KERNELS, name))
@@ -145,6 +147,9 @@ class TomlFile:
 
     def _entry(self, table: Table, at: Key, other_keys: tuple[str, ...] = ()) -> Entry:
         for name in table:
+            if at and name in ProgramKeys._fields:
+                message = f"{name} is for the whole program, so it goes at the top of the file"
+                raise LaunchError((*at, name), message)
             if name not in (known := (*other_keys, *KEYS)):
                 message = f"unknown key {name!r}; the keys are {', '.join(known)}"
                 raise LaunchError((*at, name), message)
@@ -158,6 +163,9 @@ class TomlFile:
         limit = table.get("step_limit")
         if limit is not None and (type(limit) is not int or not 1 <= limit <= MAX_STEP_LIMIT):
             raise LaunchError((*at, "step_limit"), "step_limit must be a whole number from 1 up")
+        data = table.get("program_data", "")
+        if not isinstance(data, str):
+            raise LaunchError((*at, "program_data"), "program_data must be the name of a file")
         return LaunchSpec(
             _sizes(table, (*at, "global"), least=1),
             _sizes(table, (*at, "local"), least=1),
@@ -165,6 +173,7 @@ class TomlFile:
             self._values(table, (*at, "arguments")),
             self._values(table, (*at, "registers")),
             limit,
+            program_data=os.path.join(os.path.dirname(self.path), data) if data else None,
         )
 
     def _values(self, table: Table, key: Key) -> dict[str, str]:
@@ -187,8 +196,8 @@ def value_text(value: object, key: Key) -> str:
 def _check_version(table: Table) -> None:
     if "version" not in table:
         raise LaunchError(("version",), f"it must begin with version = {VERSION}")
-    if type(table["version"]) is not int or table["version"] != VERSION:
-        message = f"its version is {table['version']!r}, and gbetui reads {VERSION}"
+    if type(table["version"]) is not int or not 1 <= table["version"] <= VERSION:
+        message = f"its version is {table['version']!r}, and gbetui reads 1 and {VERSION}"
         raise LaunchError(("version",), message)
 
 

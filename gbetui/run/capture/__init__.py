@@ -1,0 +1,1 @@
+"""Saving a host program's launches as folders that replay, and pausing at them."""
