@@ -52,6 +52,7 @@ class Application(App[None]):
         spec: LaunchSpec | None = None,
         theme: str | None = None,
         preferences: Preferences | None = None,
+        is_paused: bool = False,
     ) -> None:
         """`theme` wins over the remembered one. With no `preferences`, nothing is stored."""
         super().__init__()
@@ -61,7 +62,7 @@ class Application(App[None]):
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
-        self.main = MainScreen(first, spec or LaunchSpec(), self.preferences)
+        self.main = MainScreen(first, spec or LaunchSpec(), self.preferences, is_paused)
         for dark in (True, False):
             self.register_theme(palette_of(self, dark).theme())
         self.theme = f"gbetui-{theme or self.preferences.theme}"

@@ -16,6 +16,7 @@ from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.device import DeviceController
 from gbetui.app.controllers.export import ExportController
 from gbetui.app.controllers.files import FilesController
+from gbetui.app.controllers.folders import FoldersController
 from gbetui.app.controllers.lesson import LessonController
 from gbetui.app.controllers.modes import ModesController
 from gbetui.app.controllers.navigation import NavigationController
@@ -60,7 +61,9 @@ class MainScreen(CommandScreen):
     KEYS = MAIN_KEYS
     SIGNS: ClassVar = SIGNS
 
-    def __init__(self, first: OpenRequest, spec: LaunchSpec, preferences: Preferences) -> None:
+    def __init__(
+        self, first: OpenRequest, spec: LaunchSpec, preferences: Preferences, is_paused: bool
+    ) -> None:
         """With no path in `first`, it shows the start screen."""
         super().__init__()
         self.workspace = Workspace()
@@ -76,7 +79,8 @@ class MainScreen(CommandScreen):
         self.device = DeviceController(context, self.files, self.debug, self._is_in_lesson)
         self.values = ValuesController(context, self.debug)
         self.lesson = LessonController(context, self.files, self.debug)
-        self.samples = SamplesController(context, self.files, self.lesson)
+        self.folders = FoldersController(context, self.files, self.debug, self.run, is_paused)
+        self.samples = SamplesController(context, self.files, self.folders, self.lesson)
         self.navigation = NavigationController(context)
         self.modes = ModesController(context, self.debug, self.lesson, lambda: self.is_busy)
         self.remembering = RememberingController(context, self.lesson, preferences)
@@ -94,6 +98,7 @@ class MainScreen(CommandScreen):
             CompilerController(context, self.files, self.debug, self._is_in_lesson),
             self.lesson,
             self.samples,
+            self.folders,
             ExportController(context, self.lesson),
             self.modes,
             self.navigation,
@@ -127,6 +132,7 @@ class MainScreen(CommandScreen):
     def _poll(self) -> None:
         self.remembering.remember_layout()
         self.files.poll()
+        self.folders.poll()
         if not self.jobs.is_running("recompile"):
             self.run.poll_launch_file()
 
@@ -165,7 +171,8 @@ class MainScreen(CommandScreen):
     # Drawing
 
     def situation(self) -> Need:
-        return situation_of(self.workspace, self.files, self.device, self.modes.current)
+        situation = situation_of(self.workspace, self.files, self.device, self.modes.current)
+        return situation | self.folders.needs
 
     def signs(self) -> Sequence[tuple[str, str]]:
         if self.debug.is_open:
@@ -182,7 +189,8 @@ class MainScreen(CommandScreen):
         workspace = self.workspace
         explorer = workspace.explorer
         self.start.draw()
-        status = [*filter(None, [self.files.status_line()]), *self.debug.status_lines()]
+        status = [*filter(None, [self.folders.status_line(), self.files.status_line()])]
+        status += self.debug.status_lines()
         status = status[: max(self.size.height // _HEIGHT_PER_STATUS_LINE, 1)]
         self.status_bar.show(status)
         card_rows = self.lesson.draw_card()

@@ -8,6 +8,7 @@ from itertools import islice
 
 from gbetui.model.keymap import Action, KeyMap, Need
 from gbetui.model.keys import TASKS, WORDS_FOR
+from gbetui.run.folders import marks_folder
 from gbetui.views.picker import Choice, Picker
 
 _UNLISTED = ("menu", "palette")
@@ -103,6 +104,8 @@ def path_choices(typed: str) -> list[Choice]:
     names = [name for name in names if part.startswith(".") or not name.startswith(".")]
     names.sort(key=lambda name: (name != part, not name.lower().startswith(wanted), name.lower()))
     choices = []
+    if folder and not part and any(map(marks_folder, names)):
+        choices.append(Choice(os.path.expanduser(folder), folder, "open this folder", folder))
     for name in names[:_MAX_PATHS]:
         path = os.path.expanduser(folder + name)
         if os.path.isdir(path):

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+from collections.abc import Collection
 from functools import wraps
 from typing import Any
 
@@ -10,7 +12,7 @@ import click
 from backend.base.errors import Error, Location
 from gbetui.cli.options import Callback
 from gbetui.cli.output import ExitStatus
-from gbetui.run.capture.options import DEFAULT_LIMIT, CaptureOptions, number_range
+from gbetui.run.capture.options import DEFAULT_LIMIT, CaptureOptions, number_range, run_of, selects
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
 _UNITS = " kmgt"
@@ -84,9 +86,32 @@ def capture_options(command: Callback) -> Callback:
         made = None if folder is None else _made_folder(folder)
         limit = capture_limit or DEFAULT_LIMIT
         capture = CaptureOptions(made, only, capture_findings, limit, breaks, break_on_finding)
-        return command(capture=capture, **rest)
+        run = 1 + max(_runs_in(made), default=0)
+        return command(capture=capture._replace(run=run), **rest)
 
     return with_capture
+
+
+def capture_summary(capture: CaptureOptions, kernels: Collection[str], launches: int) -> list[str]:
+    """For the end of a run, which made so many launches of those kernels."""
+    lines = []
+    for selector in dict.fromkeys([*capture.only, *capture.breaks]):
+        numbers = number_range(selector)
+        is_named = any(selects(selector, kernel, 0) for kernel in kernels)
+        if not (numbers.start <= launches if numbers else is_named):
+            lines.append(f"no launch matched {selector!r}")
+    if capture.folder:
+        count = sum(run >= capture.run for run in _runs_in(capture.folder))
+        folder = shlex.quote(min(capture.folder, os.path.relpath(capture.folder), key=len))
+        saved = "1 launch" if count == 1 else f"{count:,} launches"
+        lines.append(f"captured {saved}" + (f"; open with: gbetui {folder}" if count else ""))
+    return lines
+
+
+def _runs_in(folder: str | None) -> list[int]:
+    """One for each launch."""
+    names = os.listdir(folder) if folder and os.path.isdir(folder) else []
+    return [*filter(None, map(run_of, names))]
 
 
 def _require_terminal(option: str) -> None:
@@ -104,6 +129,6 @@ def _made_folder(folder: str) -> str:
     except OSError as problem:
         cause = "it is a file" if os.path.isfile(folder) else problem.strerror
         raise Error(f"cannot make the folder for the capture: {cause}", place) from None
-    if not os.access(folder, os.W_OK | os.X_OK):
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         raise Error("the folder for the capture is read-only", place)
     return os.path.abspath(folder)

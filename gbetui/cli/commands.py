@@ -65,6 +65,7 @@ def commands() -> None:
 @file_options
 @launch_options
 @theme_option
+@click.option("--paused", "is_paused", is_flag=True, hidden=True)  # for `exec --break`
 def app(**options: Any) -> ExitStatus:
     """Step through the stages on screen (the default command)."""
     from gbetui.cli.start_app import start_app

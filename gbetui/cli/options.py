@@ -8,6 +8,7 @@ import click
 
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, pass_names, split_options
+from gbetui.run.folders import opening_of, program_keys_for
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, Tolerance
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
@@ -131,7 +132,26 @@ def _with_settings(
     words += [word for folder in folders for word in ("-I", folder)]
     settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
     settings = settings._replace(linked=linked, compiler=compiler or OWN_COMPILER)
-    return {"settings": settings, **_following_sim_file(rest)}
+    rest = {"settings": settings, **_following_sim_file(rest)}
+    if click.get_current_context().info_name != "app":  # which follows the launch file's saves
+        rest = with_stored_settings(rest)
+    if compiler:
+        rest["settings"] = rest["settings"]._replace(compiler=compiler)
+    return rest
+
+
+def with_stored_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """A folder gives way to its program. That has the settings of its launch file or its dump."""
+    if options["path"] is None:
+        return options
+    path, kernel, *_ = opening_of(options["path"], options["kernel"])
+    keys = program_keys_for(path, options.get("file"))
+    stored = {"path": path, "kernel": kernel, "settings": keys.under(options["settings"], path)}
+    if "check" in options:
+        stored["check"] = options["check"] or keys.check
+    if "ignore" in options:
+        stored["ignore"] = (*options["ignore"], *keys.ignore)
+    return options | stored
 
 
 def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gbetui.cli.output import ExitStatus, has_terminal
+from gbetui.cli.options import with_stored_settings
+from gbetui.cli.output import ExitStatus, has_terminal, say
 from gbetui.cli.records import report_error
 from gbetui.document.settings import Settings
+from gbetui.run.folders import entries_of, is_launch_folder
 from gbetui.run.spec import LaunchSpec
 
 if TYPE_CHECKING:
@@ -18,10 +20,23 @@ if TYPE_CHECKING:
 
 
 def start_app(
-    path: str | None, kernel: str | None, settings: Settings, theme: str | None, **launch: Any
+    path: str | None,
+    kernel: str | None,
+    settings: Settings,
+    theme: str | None,
+    is_paused: bool,
+    **launch: Any,
 ) -> ExitStatus:
-    if path is not None and not (has_terminal() and os.path.isfile(path)):
-        _refuse_bad_file(path, kernel, settings)
+    if path is not None and os.path.isdir(path) and not is_launch_folder(path):
+        entries = entries_of(path, kernel)
+        if not has_terminal():
+            width = max(len(each.path) for each in entries)
+            say("\n".join(f"{each.path:{width}}  {each.description}" for each in entries))
+            return ExitStatus.CLEAN
+    elif path is not None and not (has_terminal() and os.path.exists(path)):
+        given = {"path": path, "kernel": kernel, "settings": settings, "file": launch["file"]}
+        stored = with_stored_settings(given)
+        _refuse_bad_file(stored["path"], stored["kernel"], stored["settings"])
     if not has_terminal():
         raise click.UsageError("the app needs a terminal; `gbetui dump FILE` prints a stage")
 
@@ -30,7 +45,7 @@ def start_app(
 
     preferences = Preferences(users_file())
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
-    app = Application(path, kernel, settings, LaunchSpec(**launch), theme, preferences)
+    app = Application(path, kernel, settings, LaunchSpec(**launch), theme, preferences, is_paused)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else ExitStatus.CLEAN
 

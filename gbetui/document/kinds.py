@@ -73,6 +73,8 @@ def _not_spirv(data: bytes, place: Location) -> Error:
 
 
 def _text_of(data: bytes) -> str | None:
+    if data.find(b"\0") == len(data) - 1 > 1:  # Intel's tools dump a source with its C string's end
+        data = data[:-1]
     text = decode_text(data)
     if text is None:
         return None

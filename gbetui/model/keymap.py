@@ -23,6 +23,8 @@ class Need(Flag):
     COUNTS = auto()  # of a run
     DIFFERENCE = auto()  # between two results, with a writer to go to
     DEBUGGER = auto()
+    LAUNCHES = auto()  # a folder's list has been shown
+    PAUSED = auto()  # a program waits for the app to end
     OTHER_MODE = auto()  # the main screen shows the debugger or a lesson
 
     @classmethod

@@ -138,6 +138,8 @@ _BUILDING = (
 _FILES = (
     Action("space o", "open_path", "Open a file"),
     Action("space f s", "pick_sample", "Open a sample"),
+    Action("space f l", "pick_launch", "Launches", "Choose from the folder's list", Need.LAUNCHES),
+    Action("space q", "finish_program", "Stop pausing", "Continue, and pause no more", Need.PAUSED),
     *_needing(
         Need.FILE,
         _EDIT,

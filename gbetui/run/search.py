@@ -46,7 +46,9 @@ def kernel_launch(
     sizes = spec.global_size, spec.local_size
     launch = make_launch(interface, *sizes, arguments, spec.offset, target=inference.target)
     flags = {**flags, **stated_flags(interface, spec.arguments)}
-    return replace(launch, buffer_flags=flags, unset=stated_unset(interface, spec.arguments, values))
+    return replace(
+        launch, buffer_flags=flags, unset=stated_unset(interface, spec.arguments, values)
+    )
 
 
 class SizeSearch:

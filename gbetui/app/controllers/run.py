@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ _CHECKS = {
     "data-race": "two work-items at one place, with a write and no barrier between them",
     "uninitialized": "a value that was never set, where it matters",
     "async-copy": "a copy that is never waited for, or a wait for no copy",
-    "access-mode": "an access that a .sim file forbids with ro or wo",
+    "access-mode": "an access that the launch forbids with ro or wo",
 }
 
 
@@ -37,6 +38,7 @@ class RunController(Controller):
         self._debug = debug
         self._ignored = COSTLY_CHECKS
         self._finding = -1  # the number of the last one that was visited
+        self._seeks_finding = False  # when this run ends
         self.workspace.on_open.append(self._prepare)
 
     def reset(self) -> None:
@@ -73,7 +75,14 @@ class RunController(Controller):
         self.layout.reveal(Inspector.RUN)
         return None
 
+    def run_to_first_finding(self) -> None:
+        self._seeks_finding = self.action_run() is None
+
+    def set_checks(self, has_costly: bool, ignored: Iterable[str]) -> None:
+        self._ignored = frozenset(ignored) | (frozenset() if has_costly else COSTLY_CHECKS)
+
     def _start(self) -> None:
+        self._seeks_finding = False
         self._finding = -1
         self.simulation.start(self.explorer.document, self.unit, self._ignored)
 
@@ -84,6 +93,8 @@ class RunController(Controller):
         counts = profile.counts.tolist() if profile else []
         shares = profile.shares.tolist() if profile else []
         self.workspace.margins.set_profile(counts, shares)
+        if self._seeks_finding and run and run.findings:
+            self.action_run_finding(0)
 
     def poll_launch_file(self) -> None:
         may_run = self.workspace.explorer and not (self._debug.is_open or self.obstacle())

@@ -2,6 +2,7 @@
 
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.files import FilesController
+from gbetui.app.controllers.folders import FoldersController
 from gbetui.app.controllers.lesson import LessonController
 from gbetui.app.palette import path_picker
 from gbetui.document.samples import FIRST_SAMPLE, samples
@@ -13,19 +14,26 @@ from gbetui.views.picker import Choice, Picker
 
 
 class SamplesController(Controller):
-    def __init__(self, context: Context, files: FilesController, lesson: LessonController) -> None:
+    def __init__(
+        self,
+        context: Context,
+        files: FilesController,
+        folders: FoldersController,
+        lesson: LessonController,
+    ) -> None:
         super().__init__(context)
         self._files = files
+        self._folders = folders
         self._lesson = lesson
         # Options that were given with a file are meant for that file alone.
         self._settings = Settings() if files.requested.path else files.requested.settings
 
     def open(self, spec: OpenRequest) -> None:
-        """A kernel or a lesson."""
+        """A kernel, a folder or a lesson."""
         if is_lesson_name(spec.path):
             self._lesson.open(spec.path)
         else:
-            self._files.open(spec)
+            self._folders.open(spec)
         self.screen.draw()
 
     def action_open_path(self) -> None:

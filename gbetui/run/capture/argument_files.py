@@ -2,27 +2,23 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 
-from backend.abi.arguments import Argument, Local, array_of, bytes_of, checked_argument
-from backend.abi.elements import own_type
+from backend.abi.arguments import Argument, Local, array_of, bytes_of
 from backend.abi.images import Image
 from backend.abi.interface import KernelInterface
 from backend.abi.launch import BufferFlag, KernelLaunch
 from backend.abi.overlaps import overlapping, start_of
-from backend.abi.signature import Parameter
 from backend.abi.triples import Array
-from backend.base.errors import Error
 from gbetui.run.capture.program_files import plain_name
+from gbetui.run.data.exact import as_numbers
 from gbetui.run.data.generators import MAX_GENERATED_BYTES
 from gbetui.run.data.memory import UNSET, MemoryText
-from gbetui.run.data.values import argument_value, scalar_type
+from gbetui.run.data.values import scalar_type
 
 DATA_FOLDER = "data"
 _VALUES = "values"  # the array of a .npz file that also has `unset`
-_MAX_LISTED_NUMBERS = 32
 
 Arrays = Mapping[str, Array]  # one for a .npy file, several for a .npz file
 
@@ -42,7 +38,7 @@ class ArgumentFiles:
         if isinstance(argument, Local):
             return f"local:{argument.nbytes}"
         if isinstance(argument, bytes):
-            numbers = _as_numbers(self._parameters[index], argument)
+            numbers = as_numbers(self._parameters[index], argument)
             return numbers or self._file(index, np.frombuffer(argument, np.uint8), "uchar:")
         if isinstance(argument, np.ndarray | Image):
             return str(self._memory_text(index, argument))
@@ -101,18 +97,3 @@ def _form(argument: Argument) -> object:
     if isinstance(argument, Image):
         return argument.kind, argument.format, argument.extents
     return argument.nbytes if isinstance(argument, np.ndarray) else None
-
-
-def _as_numbers(parameter: Parameter, data: bytes) -> str | None:
-    """The most readable text that gives these very bytes."""
-    texts = []
-    for dtype in filter(None, (own_type(parameter), f"u{len(data)}", "u4", "u1")):
-        with suppress(TypeError, ValueError):  # there is no such type, or it does not divide
-            numbers = np.frombuffer(data, dtype)
-            if numbers.size <= _MAX_LISTED_NUMBERS:
-                texts.append(",".join(map(hex if isinstance(dtype, str) else str, numbers)))
-    for text in texts:
-        with suppress(Error):
-            if checked_argument(parameter, argument_value(parameter, text)) == data:
-                return text
-    return None

@@ -1,10 +1,13 @@
 """Which of a program's launches to save, and at which to pause."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 DEFAULT_LIMIT = 1 << 30
+
+_FOLDER_NAME = re.compile(r"(?:run(\d{1,9})-)?\d{4,}-.*")
 
 
 class CaptureOptions(NamedTuple):
@@ -16,6 +19,17 @@ class CaptureOptions(NamedTuple):
     limit: int = DEFAULT_LIMIT  # bytes that the folder may hold
     breaks: Sequence[str] = ()  # selectors
     breaks_on_finding: bool = False
+    run: int = 1  # counts the captures in that folder
+
+
+def run_of(name: str) -> int | None:
+    """That of a launch's folder."""
+    found = _FOLDER_NAME.fullmatch(name)
+    return int(found[1] or 1) if found else None
+
+
+def folder_name(run: int, number: int, kernel: str) -> str:
+    return f"{'' if run == 1 else f'run{run}-'}{number:04}-{kernel}"
 
 
 def number_range(selector: str) -> range | None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from backend.base.cleanup import temporary_folder
 from backend.base.errors import Error, Finding
-from backend.base.wording import counted
 from gbetui.run.capture.options import CaptureOptions, selects
 from gbetui.run.capture.record import CaptureRecord
 from gbetui.run.code import KernelCode
@@ -28,20 +27,18 @@ class Recorder:
         self._options = options
         self._tell = tell
         self._writer: CaptureWriter | None = None
-        self._saved = 0
         self._is_capturing = options.folder is not None
         self._may_pause = True
-        self._unused = dict.fromkeys([*options.only, *options.breaks])  # selectors
         self._paused_at: set[object] = set()  # faults
 
     def execute(self, number: int, code: KernelCode, launch: Launch, options: RunOptions) -> Result:
         """`number` counts the program's launches from 1."""
         asked = self._options
         name = code.unit.name
-        is_chosen = not asked.only or self._selects(asked.only, name, number)
+        is_chosen = not asked.only or _any_selects(asked.only, name, number)
         is_wanted = self._is_capturing and is_chosen
         record = CaptureRecord(number, name)
-        has_paused = self._selects(asked.breaks, name, number)
+        has_paused = _any_selects(asked.breaks, name, number)
         if has_paused:
             self._pause(record, code, launch, options)
         # Saved before the run, a launch that never ends is there too.
@@ -72,19 +69,6 @@ class Recorder:
         end(result.ending, result.findings)
         return result
 
-    def summary(self) -> list[str]:
-        lines = [f"no launch matched {selector!r}" for selector in self._unused]
-        if self._options.folder:
-            launches = counted(self._saved, "launch", "launches")
-            lines.append(f"captured {launches} in {self._options.folder}")
-        return lines
-
-    def _selects(self, selectors: Sequence[str], kernel: str, number: int) -> bool:
-        matching = [each for each in selectors if selects(each, kernel, number)]
-        for selector in matching:
-            self._unused.pop(selector, None)
-        return bool(matching)
-
     def _save(
         self, number: int, code: KernelCode, launch: Launch, options: RunOptions
     ) -> tuple[Path, CaptureRecord] | None:
@@ -94,14 +78,13 @@ class Recorder:
         limit = self._options.limit
         assert folder
         try:
-            self._writer = self._writer or CaptureWriter(folder, limit)
+            self._writer = self._writer or CaptureWriter(folder, limit, self._options.run)
             saved = self._writer.save(number, code, launch, options)
         except LimitError:
             self._stop(number, f"{folder} would pass the --capture-limit of {limit:,} bytes")
         except (OSError, Error) as problem:
             self._stop(number, f"cannot write in {folder}: {_cause(problem)}")
         else:
-            self._saved += 1
             return saved
         return None
 
@@ -133,6 +116,10 @@ class Recorder:
         except (OSError, Error) as problem:
             self._may_pause = False
             self._tell(f"cannot pause at launch {record.number}: {_cause(problem)}")
+
+
+def _any_selects(selectors: Sequence[str], kernel: str, number: int) -> bool:
+    return any(selects(each, kernel, number) for each in selectors)
 
 
 def _cause(problem: OSError | Error) -> str:

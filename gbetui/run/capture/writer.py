@@ -4,7 +4,6 @@ import errno
 import hashlib
 import io
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -22,6 +21,7 @@ from backend.base.reading import encode_text
 from gbetui.document.settings import join_options
 from gbetui.run.capture import record as records
 from gbetui.run.capture.argument_files import DATA_FOLDER, ArgumentFiles, Arrays
+from gbetui.run.capture.options import folder_name
 from gbetui.run.capture.program_files import ProgramFiles, plain_name, program_files
 from gbetui.run.capture.record import RECORD_NAME, CaptureRecord
 from gbetui.run.code import KernelCode
@@ -32,7 +32,6 @@ from gbetui.run.options import RunOptions
 from gbetui.run.saving import entry_table
 from gbetui.run.spec import LaunchSpec, launch_file_beside
 
-_NAME = re.compile(r"(?:run(\d+)-)?\d{4,}-.*")
 _RECORD_BYTES = 4096  # set aside, since the findings are added after the run
 _HEADER_BYTES = 128  # of a .npy file
 
@@ -44,12 +43,11 @@ class LimitError(Exception):
 class CaptureWriter:
     """Equal data is stored once, as hard links, so that each launch's folder still stands alone."""
 
-    def __init__(self, folder: str, limit: float = float("inf")) -> None:
+    def __init__(self, folder: str, limit: float = float("inf"), run: int = 1) -> None:
         self._folder = Path(folder)
         self._limit = limit
         self._size = _size_of(self._folder)
-        runs = (_NAME.fullmatch(name) for name in os.listdir(folder))
-        self._run = 1 + max((int(found[1] or 1) for found in runs if found), default=0)
+        self._run = run
         self._stored: dict[bytes, Path] = {}  # by digest
 
     def save(
@@ -75,15 +73,15 @@ class CaptureWriter:
             for name, arrays in data.items():
                 draft.add_arrays(os.path.join(os.path.dirname(source), name), arrays)
             write_record(draft.folder, record)
-            folder = self._publish(draft.folder, f"{number:04}-{plain_name(record.kernel)}")
+            folder = self._publish(draft.folder, number, plain_name(record.kernel))
         self._size += draft.size
         self._stored |= {digest: folder / name for digest, name in draft.shared.items()}
         return folder, record
 
-    def _publish(self, draft: Path, name: str) -> Path:
+    def _publish(self, draft: Path, number: int, kernel: str) -> Path:
         """Renaming fails where a folder has content, so nothing is ever replaced."""
         while True:
-            folder = self._folder / (name if self._run == 1 else f"run{self._run}-{name}")
+            folder = self._folder / folder_name(self._run, number, kernel)
             try:
                 return draft.rename(folder)
             except OSError as problem:
@@ -201,7 +199,7 @@ def _build_table(code: KernelCode, program: ProgramFiles, options: RunOptions) -
     table = {
         "version": VERSION,
         "target": code.unit.target.name,
-        "compiler": getattr(settings, "compiler", None),
+        "compiler": settings.compiler if code.document.is_by_ocloc else None,
         "simd": settings.simd,
         "options": join_options(program.options),
         "linked": [os.path.relpath(name, start) for name in program.sources[1:]],

@@ -1,6 +1,7 @@
 """Images and samplers from text. Mistakes raise ValueError.
 
 An image is `[ORDER:][TYPE:]` and then a file, or a generator with the extents, as in `zeros:64x48`.
+The extents of a file of raw texels go before its name.
 """
 
 import math
@@ -38,6 +39,7 @@ _WIDEST_TYPES = {
 _PATTERN_TOPS = {TexelValues.FLOAT: 1, TexelValues.INT: 127, TexelValues.UINT: 255}
 _PATTERN_SQUARES = 4  # along each side
 _MAX_GENERATED_TEXELS = MAX_GENERATED_BYTES // 16  # each starts out as four dwords
+_WITH_EXTENTS = re.compile(r"([0-9]{1,10}(?:x[0-9]{1,10}){0,2}):(.+\.(?:raw|bin))", re.IGNORECASE)
 _SAMPLER_PREFIXES = re.compile(r"^clk_(address_|filter_)?")
 _SAMPLER_WORDS: dict[str, tuple[str, str | bool]] = {
     **{mode: ("addressing", mode) for mode in AddressingMode},
@@ -52,6 +54,7 @@ class ImageText(NamedTuple):
     order: ChannelOrder | None
     type: ChannelType | None
     source: str
+    extents: str = ""  # of a raw file
 
 
 def split_format(text: str) -> ImageText:
@@ -61,7 +64,9 @@ def split_format(text: str) -> ImageText:
     text = rest if order else text
     word, colon, rest = text.partition(":")
     type = _TYPES.get(word.lower()) if colon else None
-    return ImageText(order, type, rest if type else text)
+    text = rest if type else text
+    sized = _WITH_EXTENTS.fullmatch(text)
+    return ImageText(order, type, sized[2], sized[1]) if sized else ImageText(order, type, text)
 
 
 def image_from(parameter: Parameter, text: str) -> Image:
@@ -73,6 +78,8 @@ def image_from(parameter: Parameter, text: str) -> Image:
     file = data_file(stated.source)
     if file is None:
         return _generated_image(declared, stated, parameter.name)
+    if stated.extents:
+        return _raw_image(parameter, declared, stated, file)
     if file.path.lower().endswith(PNG_SUFFIX) and not file.is_raw:
         return _png_image(declared, stated, file)
     if not file.path.lower().endswith((".npy", ".npz")) or file.is_raw:
@@ -127,6 +134,23 @@ def _pattern(shape: tuple[int, ...], values: TexelValues) -> Array:
     rgba[..., 1] = y / height
     rgba[..., 2] = squares % 2 * (1 - z / layers)
     return rgba.reshape(*shape, 4) * _PATTERN_TOPS[values]
+
+
+def _raw_image(
+    parameter: Parameter, declared: ImageType, stated: ImageText, file: DataFile
+) -> Image:
+    kind = declared.kind
+    shape = tuple(map(int, stated.extents.split("x")))[::-1]
+    if not (stated.order and stated.type and len(shape) == kind.coordinates):
+        example = f"RGBA:unorm_int8:{example_extents(kind)}:{file.path}"
+        raise ValueError(f"raw texels need their order, type and extents, as in {example}")
+    format = ImageFormat(stated.order, stated.type)
+    data = load_array(file._replace(is_raw=True), parameter, None)
+    size = math.prod(shape) * format.texel_bytes
+    if data.size != size:
+        raise ValueError(f"the image takes {size:,} bytes, and {file.path} has {data.size:,}")
+    texels = data.view(format.dtype).reshape(*shape, format.channels)
+    return Image(texels, kind, format.order, format.type)
 
 
 def _png_image(declared: ImageType, stated: ImageText, file: DataFile) -> Image:

@@ -1,7 +1,7 @@
 """What a value says about the memory of a buffer or an image, beside its contents.
 
 That is `ro:`, `wo:` and `noinit:` for the checks, and `same:NAME` or `at:NAME:OFFSET:` for memory
-that it shares with another argument.
+that it shares with another argument. `from:BYTES:` leaves out the start of the contents.
 """
 
 import re
@@ -22,6 +22,7 @@ FLAG_WORDS = {
 }
 UNSET = "unset"  # the array of a .npz file that limits `noinit:` to some bytes
 
+_FROM = re.compile(r"from:([0-9]{1,12}):(.+)")
 _SAME = re.compile(r"same:([^:]+)")
 _AT = re.compile(r"at:([^:]+):([0-9]{1,12}):(.+)")
 
@@ -31,13 +32,15 @@ class MemoryText(NamedTuple):
     flags: BufferFlag = BufferFlag.NONE
     anchor: str = ""  # the parameter whose memory it shares
     offset: int = 0  # bytes from the anchor's start
+    skipped: int = 0  # bytes at the start of the contents
 
     def __str__(self) -> str:
         words = [word for word, flag in FLAG_WORDS.items() if flag in self.flags]
         if not self.contents and self.anchor:
             return ":".join([*words, "same", self.anchor])
         place = ["at", self.anchor, str(self.offset)] if self.anchor else []
-        return ":".join([*words, *place, self.contents])
+        start = ["from", str(self.skipped)] if self.skipped else []
+        return ":".join([*words, *place, *start, self.contents])
 
 
 def split_memory(text: str) -> MemoryText:
@@ -47,9 +50,19 @@ def split_memory(text: str) -> MemoryText:
         text = text.partition(":")[2]
     if same := _SAME.fullmatch(text):
         return MemoryText("", flags, same[1])
+    stated = MemoryText(text, flags)
     if at := _AT.fullmatch(text):
-        return MemoryText(at[3], flags, at[1], int(at[2]))
-    return MemoryText(text, flags)
+        stated = MemoryText(at[3], flags, at[1], int(at[2]))
+    if start := _FROM.fullmatch(stated.contents):
+        stated = stated._replace(contents=start[2], skipped=int(start[1]))
+    return stated
+
+
+def without_start(array: Array, skipped: int) -> Array:
+    if skipped > array.nbytes:
+        raise ValueError(f"from:{skipped}: starts past the end of its {array.nbytes:,} bytes")
+    rest = bytes_of(array)[skipped:]
+    return rest if skipped % array.itemsize else rest.view(array.dtype)
 
 
 def unset_bytes(path: str, size: int) -> Array | None:

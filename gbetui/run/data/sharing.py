@@ -27,7 +27,9 @@ def with_shared_memory(
         offsets = {name: each.offset for name, each in placed.items() if each.anchor == anchor}
         names = [anchor, *offsets]
         try:
-            arrays = overlaid({name: _memory(values[name]) for name in names}, {anchor: 0} | offsets)
+            arrays = overlaid(
+                {name: _memory(values[name]) for name in names}, {anchor: 0} | offsets
+            )
         except ValueError as problem:
             raise LaunchError(("arguments", names[1]), f"argument {names[1]}: {problem}") from None
         for name, array in arrays.items():

@@ -17,7 +17,7 @@ from backend.base.errors import Error
 from gbetui.run.data.files import UnknownTypeError, data_file, load_array
 from gbetui.run.data.generators import GENERATORS, generated, number_in_value
 from gbetui.run.data.images import image_from, sampler_from, split_format
-from gbetui.run.data.memory import split_memory
+from gbetui.run.data.memory import split_memory, without_start
 from gbetui.run.data.numbers import fitting
 from gbetui.run.spec import LaunchError
 
@@ -47,7 +47,7 @@ def argument_values(interface: KernelInterface, texts: Mapping[str, str]) -> dic
             raise _launch_error(parameters[name], problem) from None
     same = {name: each.anchor for name, each in stated.items() if each.anchor and not each.contents}
     values = {
-        name: argument_value(parameters[name], each.contents)
+        name: argument_value(parameters[name], each.contents, each.skipped)
         for name, each in stated.items()
         if name not in same
     }
@@ -60,10 +60,12 @@ def _check_memory(name: str, parameters: Mapping[str, Parameter], texts: Mapping
     stated = split_memory(texts[name])
     if (stated.flags or stated.anchor) and not (parameter.is_buffer or parameter.image):
         raise ValueError(f"only a buffer or an image takes {texts[name].partition(':')[0]}:")
+    if stated.skipped and not parameter.is_buffer:
+        raise ValueError("only a buffer takes from:")
     if BufferFlag.READ_ONLY | BufferFlag.WRITE_ONLY in stated.flags:
         raise ValueError("a buffer cannot be both ro and wo")
-    if stated.contents.startswith(("at:", "same:")):
-        raise ValueError("write same:NAME, or at:NAME:BYTES: and then a value")
+    if stated.contents.startswith(("at:", "same:", "from:")):
+        raise ValueError("write same:NAME, at:NAME:BYTES:VALUE or from:BYTES:VALUE")
     if not stated.anchor:
         return
     anchor = parameters.get(stated.anchor)
@@ -75,12 +77,14 @@ def _check_memory(name: str, parameters: Mapping[str, Parameter], texts: Mapping
         raise ValueError(f"a buffer and an image share memory by at:{anchor.name}:0: and a value")
 
 
-def argument_value(parameter: Parameter, text: str) -> Value:
+def argument_value(parameter: Parameter, text: str, skipped: int = 0) -> Value:
     if parameter.kind in _OPAQUE_KINDS:
         return _image_or_sampler(parameter, text)
     try:
         if parameter.kind is ParameterKind.LOCAL:
             return _local(text)
+        if parameter.is_buffer and skipped:
+            return without_start(_buffer(parameter, text), skipped)
         if parameter.is_buffer:
             return None if text == "null" else _buffer(parameter, text)
         return _by_value(parameter, text)

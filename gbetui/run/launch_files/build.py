@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from backend.base.errors import Error
 from backend.base.reading import decode_text, read_bytes
-from gbetui.document.settings import Settings, split_options
+from backend.base.wording import one_of
+from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, split_options
 from gbetui.run.spec import LaunchError
 
 _WIDTHS = (8, 16, 32)
@@ -44,7 +45,12 @@ class ProgramKeys(NamedTuple):
         options = _without_macros(self.options, _macro_names(given.options))
         if kind not in (None, FileKind.OPENCL) and not self.linked:
             options = with_include_folders(_without_macros(options), lambda _: None)
+        takes_compiler = given.compiler == OWN_COMPILER and kind not in (
+            FileKind.LLVM,
+            FileKind.GBE,
+        )
         return given._replace(
+            compiler=(self.compiler if takes_compiler else None) or given.compiler,
             options=(*options, *given.options),
             target=given.target or self.target,
             simd=given.simd or self.simd,
@@ -88,6 +94,9 @@ def program_keys(table: Mapping[str, Any], folder: str) -> ProgramKeys:
     simd = value("simd", int, "8, 16 or 32")
     if "simd" in table and simd not in _WIDTHS:
         raise LaunchError(("simd",), "simd must be 8, 16 or 32")
+    compiler = value("compiler", str, one_of(COMPILERS))
+    if compiler not in ("", *COMPILERS):
+        raise LaunchError(("compiler",), f"compiler must be {one_of(COMPILERS)}")
     ignore = value("ignore", list, 'a list of checks, as in ignore = ["data-race"]')
     checked("ignore", lambda: RunOptions(ignore=frozenset(ignore)))
     linked = value("linked", list, 'a list of files, as in linked = ["more.cl"]')
@@ -95,7 +104,7 @@ def program_keys(table: Mapping[str, Any], folder: str) -> ProgramKeys:
         options=with_include_folders(options, lambda name: os.path.join(folder, name)),
         target=target or None,
         simd=simd or None,
-        compiler=value("compiler", str, 'a name, as in compiler = "ocloc"') or None,
+        compiler=compiler or None,
         linked=tuple(os.path.join(folder, name) for name in linked),
         check=value("check", bool, "true or false"),
         ignore=tuple(ignore),

@@ -20,6 +20,8 @@ from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.data.values import with_file_name
 from gbetui.run.launch_files.build import ProgramKeys, program_keys
+from gbetui.run.launch_files.dumps import replay_folder_of
+from gbetui.run.launch_files.intercept import InterceptFolder
 from gbetui.run.launch_files.oclgrind import SimFile
 from gbetui.run.spec import (
     MAX_STEP_LIMIT,
@@ -66,8 +68,12 @@ class SavedLaunch:
 
 
 def saved_launch(unit: Unit, file: str | None) -> SavedLaunch:
-    if file == NO_FILE or (file is None and not os.path.isfile(launch_file_beside(unit.path))):
+    if file == NO_FILE:
         return SavedLaunch()
+    if file is None and not os.path.isfile(launch_file_beside(unit.path)):
+        folder = replay_folder_of(unit.path)
+        spec = InterceptFolder(folder).launch_for(unit) if folder else LaunchSpec()
+        return SavedLaunch(folder, spec) if spec.parts() else SavedLaunch()
     path = file or str(launch_file_beside(unit.path))
     if is_sim_name(path):
         sim = SimFile(path)
