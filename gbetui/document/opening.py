@@ -52,7 +52,7 @@ def open_data(
         document.target = wanted or document.target
         document.kind, text = identify(path, data)
         document.sources = {path: text} if text else {}
-        if settings.linked or document.kind is FileKind.SPIRV:
+        if settings.linked or settings.source_options or document.kind is FileKind.SPIRV:
             _read_inputs(document)
         if document.is_by_ocloc:
             from gbetui.document.intel_build import build_with_ocloc  # slow to import
@@ -73,6 +73,7 @@ def open_data(
 
 def _read_inputs(document: Document) -> None:
     paths = (document.path, *document.settings.linked)
+    own_options = {os.path.realpath(path): own for path, own in document.settings.source_options}
     for number, path in enumerate(paths):
         if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise Error("the file is given twice", Location(path))
@@ -82,7 +83,8 @@ def _read_inputs(document: Document) -> None:
             linkable = one_of(each.description for each in LANGUAGES)
             message = f"only {linkable} can be linked, and this file is {kind.description}"
             raise Error(message, Location(path))
-        document.inputs.append(SourceFile(path, LANGUAGES[kind], text or data))
+        options = own_options.get(os.path.realpath(path))
+        document.inputs.append(SourceFile(path, LANGUAGES[kind], text or data, options))
     if document.settings.linked:
         document.kind = FileKind.LINKED
 

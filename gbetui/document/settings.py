@@ -43,6 +43,8 @@ class Settings(NamedTuple):
     linked: tuple[str, ...] = ()  # the program's other sources
     compiler: str = OWN_COMPILER  # who builds OpenCL C and SPIR-V
     includes: Includes = ()  # headers whose texts are given, whatever is on disk
+    # By path, the build options of each source that is compiled with its own.
+    source_options: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 def pass_names(texts: Iterable[str]) -> tuple[str, ...]:

@@ -64,7 +64,10 @@ def opening_of(path: str, kernel: str | None) -> Opening:
         return Opening(path, kernel)
     if os.path.isfile(os.path.join(path, RECORD_NAME)):
         record = read_record(path)
-        return Opening(os.path.join(path, record.program), kernel or record.kernel, True, record)
+        program = os.path.join(path, record.program)
+        if not (launch_file := launch_file_beside(program)).is_file():
+            raise Error(f"bad capture: {launch_file.name} is missing", Location(path))
+        return Opening(program, kernel or record.kernel, True, record)
     if dumps.is_replay_folder(path):
         own = dumps.dumped_text(os.path.join(path, dumps.KERNEL_NAME))
         return Opening(dumps.replayed_program(path), kernel or own, True)

@@ -55,7 +55,7 @@ def test_a_bad_file(gbetui, tmp_path, command, name, content, message):
         ("dump k.cl -cl-nonsense", "-cl-nonsense"),
         ("dump k.asm --stage llvm", "Gen assembly has no llvm stage"),
         ("dump k.asm -DX", "this file is Gen assembly"),
-        ("dump .", "Is a directory"),
+        ("dump .", "holds no captured launch"),
         ("dunp k.cl", "the commands are bisect, build, check, compare"),
         ("build k.cl -o missing/out", "folder does not exist"),
         ("run k.cl --arg z=1", "scale has no parameter 'z'; its parameters are: a, x, y"),

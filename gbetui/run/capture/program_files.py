@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import NamedTuple
 
 from backend.base.reading import encode_text
-from backend.base.sources import BITCODE_MAGIC
+from backend.base.sources import BITCODE_MAGIC, Language, SourceFile
 from gbetui.document.model import Document, FileKind
 from gbetui.run.launch_files.build import include_folders, with_include_folders
 
@@ -25,47 +24,63 @@ _CLIMBING_NAME = re.compile(r'["<][^"<>\n]*\.\./[^"<>\n]*[">]')
 _ABSOLUTE_NAME = re.compile(r'(?<=["<])/[^"<>\n]+(?=[">])')
 
 
-class ProgramFiles(NamedTuple):
-    """Names are relative to the capture's folder, but those in `options` to the first source's."""
+class ProgramFiles:
+    """Names are relative to the capture's folder. Those in options start at the first source's."""
 
-    sources: list[str]
-    texts: dict[str, bytes]
-    binaries: dict[str, bytes]
-    folders: list[str]  # that includes are looked for in
-    options: tuple[str, ...]
+    def __init__(self, document: Document) -> None:
+        self.texts: dict[str, bytes] = {}
+        self.binaries: dict[str, bytes] = {}
+        self.folders: list[str] = []  # that includes are looked for in
+        self.source_options: dict[str, tuple[str, ...]] = {}
+        self._document = document
+        self._names: dict[int, str] = {}  # by the source's number
 
-
-def program_files(document: Document) -> ProgramFiles:
-    parts = {each.path: each.content for each in document.inputs}
-    if not parts:
+        settings = document.settings
         is_text = document.path in document.sources and not document.is_disassembled(document.path)
-        parts = {document.path: document.sources[document.path] if is_text else document.data}
-    has_headers = any(document.kind_of(path) is FileKind.OPENCL for path in parts)
-    headers = {
-        _absolute(path): text
-        for path, text in document.sources.items()
-        if has_headers and path not in parts
-    }
-    options = document.settings.options
-    texts = [each for each in (*parts.values(), *headers.values()) if isinstance(each, str)]
-    layout = _Layout([*map(_absolute, parts)], headers, options, _climb([*texts, *options]))
+        content = document.sources[document.path] if is_text else document.data
+        parts = document.inputs or [SourceFile(document.path, Language.OPENCL, content)]
+        self._parts = parts
+        paths = {each.path for each in parts}
+        headers = {path: text for path, text in document.sources.items() if path not in paths}
+        # Sources that are compiled apart may mean different headers by one name.
+        apart = [n for n, each in enumerate(parts) if each.options is not None or each.includes]
+        together = [number for number in range(len(parts)) if number not in apart]
+        layout = self._add(together, headers, settings.options, "")
+        layouts = {}
+        for number in apart:
+            part = parts[number]
+            options = settings.options if part.options is None else part.options
+            own_headers = headers | dict(part.includes)
+            layouts[number] = self._add([number], own_headers, options, f"source-{number + 1}")
+        self.sources = [self._names[number] for number in range(len(parts))]
+        self.start = os.path.dirname(self.sources[0]) or os.curdir
+        self.options = layout.options(self.start)
+        for number, each in layouts.items():
+            self.source_options[self.sources[number]] = each.options(self.start)
 
-    contents: dict[str, str | bytes] = {layout.place(path): text for path, text in headers.items()}
-    sources = []
-    for path, content in parts.items():
-        name = layout.place(_absolute(path).with_name(_file_name(document, path, content)))
-        while name in contents:
-            name = os.path.join(os.path.dirname(name), "_" + os.path.basename(name))
-        contents[name] = content
-        sources.append(name)
-    written = {
-        name: encode_text(layout.without_absolute_names(content))
-        for name, content in contents.items()
-        if isinstance(content, str)
-    }
-    binaries = {name: each for name, each in contents.items() if isinstance(each, bytes)}
-    words = layout.options(start=os.path.dirname(sources[0]) or ".")
-    return ProgramFiles(sources, written, binaries, layout.searched_folders(), words)
+    def _add(
+        self, numbers: list[int], known: Mapping[str, str], options: Sequence[str], folder: str
+    ) -> "_Layout":
+        document = self._document
+        parts = [self._parts[number] for number in numbers]
+        has_headers = any(document.kind_of(each.path) is FileKind.OPENCL for each in parts)
+        headers = {_absolute(path): text for path, text in known.items() if has_headers}
+        texts = [each.content for each in parts if isinstance(each.content, str)]
+        climb = _climb([*texts, *headers.values(), *options])
+        layout = _Layout(folder, [_absolute(each.path) for each in parts], headers, options, climb)
+        self.folders += layout.searched_folders()
+        for path, text in headers.items():
+            self.texts[layout.place(path)] = encode_text(layout.without_absolute_names(text))
+        for number, part in zip(numbers, parts, strict=True):
+            path = _absolute(part.path).with_name(_file_name(document, part.path, part.content))
+            while (name := layout.place(path)) in self.texts or name in self.binaries:
+                path = path.with_name("_" + path.name)
+            if isinstance(part.content, str):
+                self.texts[name] = encode_text(layout.without_absolute_names(part.content))
+            else:
+                self.binaries[name] = part.content
+            self._names[number] = name
+        return layout
 
 
 def plain_name(text: str) -> str:
@@ -95,29 +110,30 @@ def _climb(texts: Iterable[str]) -> int:
 class _Layout:
     """Files keep their places within each tree that includes can move about in.
 
-    The first source's tree becomes the capture's folder, and the others go under `headers`.
+    The first source's tree becomes `folder`, and the others go under `headers`.
     """
 
     def __init__(
         self,
+        folder: str,
         sources: Sequence[PurePath],
         headers: Mapping[PurePath, str],
         options: Sequence[str],
         climb: int,
     ) -> None:
-        def lifted(folder: PurePath) -> PurePath:
-            return [folder, *folder.parents][: climb + 1][-1]
+        def lifted(path: PurePath) -> PurePath:
+            return [path, *path.parents][: climb + 1][-1]
 
         self._headers = headers
         self._options = options
         self._has_absolute_names = False
         trees = [lifted(path.parent) for path in (*sources, *headers)]
-        for folder in map(_absolute, include_folders(options)):
-            if any(header.is_relative_to(lifted(folder)) for header in headers):
-                trees.append(lifted(folder))
+        for searched in map(_absolute, include_folders(options)):
+            if any(header.is_relative_to(lifted(searched)) for header in headers):
+                trees.append(lifted(searched))
         outermost = [min(filter(tree.is_relative_to, trees)) for tree in trees]
         self._places = {
-            tree: os.path.join("headers", str(number)) if number else ""
+            tree: os.path.join(folder, "headers", str(number)) if number else folder
             for number, tree in enumerate(dict.fromkeys(outermost))
         }
 

@@ -22,7 +22,7 @@ from gbetui.document.settings import join_options
 from gbetui.run.capture import record as records
 from gbetui.run.capture.argument_files import DATA_FOLDER, ArgumentFiles, Arrays
 from gbetui.run.capture.options import folder_name
-from gbetui.run.capture.program_files import ProgramFiles, plain_name, program_files
+from gbetui.run.capture.program_files import ProgramFiles, plain_name
 from gbetui.run.capture.record import RECORD_NAME, CaptureRecord
 from gbetui.run.code import KernelCode
 from gbetui.run.data.program_data import program_data_arrays
@@ -55,7 +55,7 @@ class CaptureWriter:
     ) -> tuple[Path, CaptureRecord]:
         """Raises LimitError or OSError."""
         assert code.document and launch.kernel
-        program = program_files(code.document)
+        program = ProgramFiles(code.document)
         source = program.sources[0]
         record = CaptureRecord(number, code.unit.name, source, _range_text(launch.kernel))
         spec, data = _spec_and_data(code, launch)
@@ -195,7 +195,7 @@ def _spec_and_data(code: KernelCode, launch: Launch) -> tuple[LaunchSpec, dict[s
 def _build_table(code: KernelCode, program: ProgramFiles, options: RunOptions) -> Table:
     assert code.document
     settings = code.document.settings
-    start = os.path.dirname(program.sources[0]) or "."
+    start = program.start
     table = {
         "version": VERSION,
         "target": code.unit.target.name,
@@ -205,5 +205,9 @@ def _build_table(code: KernelCode, program: ProgramFiles, options: RunOptions) -
         "linked": [os.path.relpath(name, start) for name in program.sources[1:]],
         "check": options.check,
         "ignore": sorted(options.ignore),
+        "source_options": {
+            os.path.relpath(name, start): join_options(words)
+            for name, words in program.source_options.items()
+        },
     }
     return {key: value for key, value in table.items() if value}

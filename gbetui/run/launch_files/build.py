@@ -24,6 +24,7 @@ class ProgramKeys(NamedTuple):
     simd: int | None = None
     compiler: str | None = None
     linked: tuple[str, ...] = ()
+    source_options: tuple[tuple[str, tuple[str, ...]], ...] = ()  # as in `Settings`
     check: bool = False
     ignore: tuple[str, ...] = ()
 
@@ -42,7 +43,7 @@ class ProgramKeys(NamedTuple):
             return given._replace(target=given.target or self.target)
         if kind and not kind.is_compiled:  # a listing shares the launch file of its source
             return given
-        options = _without_macros(self.options, _macro_names(given.options))
+        options = self.options
         if kind not in (None, FileKind.OPENCL) and not self.linked:
             options = with_include_folders(_without_macros(options), lambda _: None)
         takes_compiler = given.compiler == OWN_COMPILER and kind not in (
@@ -51,14 +52,19 @@ class ProgramKeys(NamedTuple):
         )
         return given._replace(
             compiler=(self.compiler if takes_compiler else None) or given.compiler,
-            options=(*options, *given.options),
+            options=_overridden(options, given.options),
             target=given.target or self.target,
             simd=given.simd or self.simd,
             linked=given.linked or self.linked,
+            source_options=tuple(
+                (file, _overridden(own, given.options)) for file, own in self.source_options
+            ),
         )
 
 
-_ANY_KEY = re.compile(rf"^\s*[\"']?({'|'.join(ProgramKeys._fields)})[\"']?\s*=", re.MULTILINE)
+_ANY_KEY = re.compile(
+    rf"^[ \t\[]*[\"']?({'|'.join(ProgramKeys._fields)})[\"']?\s*[=.\]]", re.MULTILINE
+)
 
 
 def may_have_program_keys(path: str) -> bool:
@@ -76,7 +82,8 @@ def program_keys(table: Mapping[str, Any], folder: str) -> ProgramKeys:
 
     def value(key: str, kind: type, wanted: str) -> Any:
         found = table.get(key, kind())
-        items = found if isinstance(found, list) else []
+        items = found.values() if isinstance(found, dict) else found
+        items = items if kind in (dict, list) and type(found) is kind else ()
         if type(found) is not kind or not all(isinstance(each, str) for each in items):
             raise LaunchError((key,), f"{key} must be {wanted}")
         return found
@@ -87,8 +94,12 @@ def program_keys(table: Mapping[str, Any], folder: str) -> ProgramKeys:
         except (Error, ValueError) as problem:
             raise LaunchError((key,), f"{key}: {problem}") from None
 
+    def words(key: str, text: str) -> tuple[str, ...]:
+        options = checked(key, lambda: split_options(text))
+        return with_include_folders(options, lambda name: os.path.join(folder, name))
+
     text = value("options", str, 'text, as in options = "-DN=4 -cl-mad-enable"')
-    options = checked("options", lambda: split_options(text))
+    own = value("source_options", dict, 'a table of texts, as in {"more.cl" = "-DN=4"}')
     if target := value("target", str, 'a name, as in target = "xe-lp"'):
         checked("target", lambda: find_target(target))
     simd = value("simd", int, "8, 16 or 32")
@@ -101,11 +112,14 @@ def program_keys(table: Mapping[str, Any], folder: str) -> ProgramKeys:
     checked("ignore", lambda: RunOptions(ignore=frozenset(ignore)))
     linked = value("linked", list, 'a list of files, as in linked = ["more.cl"]')
     return ProgramKeys(
-        options=with_include_folders(options, lambda name: os.path.join(folder, name)),
+        options=words("options", text),
         target=target or None,
         simd=simd or None,
         compiler=compiler or None,
         linked=tuple(os.path.join(folder, name) for name in linked),
+        source_options=tuple(
+            (os.path.join(folder, name), words("source_options", own[name])) for name in own
+        ),
         check=value("check", bool, "true or false"),
         ignore=tuple(ignore),
     )
@@ -135,6 +149,10 @@ def with_include_folders(
         elif (folder := rename(value)) is not None:
             words += [flag, folder]
     return tuple(words)
+
+
+def _overridden(stored: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
+    return *_without_macros(stored, _macro_names(given)), *given
 
 
 def _macro_name(definition: str) -> str:

@@ -34,7 +34,7 @@ from gbetui.run.spec import (
     launch_file_beside,
 )
 
-VERSION = 2  # the first has fewer keys and values, which mean the same
+VERSION = 1
 _VALUE_TABLES = ("arguments", "registers")
 KEYS = ("global", "local", "offset", "step_limit", "program_data", *_VALUE_TABLES)
 KERNELS = "kernels"
@@ -202,8 +202,8 @@ def value_text(value: object, key: Key) -> str:
 def _check_version(table: Table) -> None:
     if "version" not in table:
         raise LaunchError(("version",), f"it must begin with version = {VERSION}")
-    if type(table["version"]) is not int or not 1 <= table["version"] <= VERSION:
-        message = f"its version is {table['version']!r}, and gbetui reads 1 and {VERSION}"
+    if type(table["version"]) is not int or table["version"] != VERSION:
+        message = f"its version is {table['version']!r}, and gbetui reads {VERSION}"
         raise LaunchError(("version",), message)
 
 
