@@ -146,12 +146,13 @@ def with_stored_settings(options: dict[str, Any]) -> dict[str, Any]:
         return options
     path, kernel, *_ = opening_of(options["path"], options["kernel"])
     keys = program_keys_for(path, options.get("file"))
-    stored = {"path": path, "kernel": kernel, "settings": keys.under(options["settings"], path)}
+    stored = options | {"path": path, "kernel": kernel}
+    stored["settings"] = keys.under(options["settings"], path)
     if "check" in options:
         stored["check"] = options["check"] or keys.check
     if "ignore" in options:
         stored["ignore"] = (*options["ignore"], *keys.ignore)
-    return options | stored
+    return stored
 
 
 def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:

@@ -177,6 +177,7 @@ def test_programs_that_are_not_our_build_of_source(host, replay, form):
     out = np.zeros(8, np.int32)
     live = host.launch(document, "shift", 8, out, np.arange(8, dtype=np.int32), 1)
     ended = replay()
-    assert next(iter(ended.buffers.values())).tolist() == out.tolist()
+    first = next(iter(ended.json["buffers"].values()))
+    assert np.array(first["after"], first["dtype"]).tobytes() == out.tobytes()
     assert ended.json["instructions"] == live.instructions
     assert findings_of(ended) == findings_of(live) != []

@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from backend.base.errors import Error
 from gbetui.app.controllers.base import Context, Controller
@@ -121,7 +122,7 @@ class FoldersController(Controller):
             self._run.set_checks(keys.check, keys.ignore)
         self._keys = keys
         changes = zip(Settings._fields, old, self._settings(), strict=True)
-        changed = {field: now for field, was, now in changes if was != now}
+        changed: dict[str, Any] = {field: now for field, was, now in changes if was != now}
         if changed or explorer.error:
             told = partial(self.tell, "The launch file was saved, and this is its new build.")
             self._files.compile_again(explorer.document.settings._replace(**changed), told)

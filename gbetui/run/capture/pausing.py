@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from backend.base.cleanup import start_child
 
@@ -24,7 +25,7 @@ def show_paused(folder: Path) -> bool:
     command = [sys.executable, "-P", "-m", "gbetui", "app", "--paused", str(folder)]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
     with open(TERMINAL, "r+b", buffering=0) as terminal:
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         foreground = os.tcgetpgrp(terminal.fileno())
         start_child(command, process_group=foreground, env=environment, **streams).wait()
     return not (folder / LAST_PAUSE).exists()

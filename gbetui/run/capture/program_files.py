@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from backend.base.reading import encode_text
@@ -20,7 +20,7 @@ _SUFFIXES = {
     FileKind.RAW: ".raw",
 }
 _CPP_SUFFIX = ".clcpp"
-_CLIMBING_NAME = re.compile(r'["<][^"<>\n]*\.\./[^"<>\n]*[">]')
+_CLIMBING_NAME = re.compile(r'(?<=["<])[^"<>\n]*\.\./[^"<>\n]*(?=[">])')
 _ABSOLUTE_NAME = re.compile(r'(?<=["<])/[^"<>\n]+(?=[">])')
 
 
@@ -66,8 +66,10 @@ class ProgramFiles:
         has_headers = any(document.kind_of(each.path) is FileKind.OPENCL for each in parts)
         headers = {_absolute(path): text for path, text in known.items() if has_headers}
         texts = [each.content for each in parts if isinstance(each.content, str)]
-        climb = _climb([*texts, *headers.values(), *options])
-        layout = _Layout(folder, [_absolute(each.path) for each in parts], headers, options, climb)
+        files = [*(_absolute(each.path) for each in parts), *headers]
+        searched = [*map(_absolute, include_folders(options))]
+        trees = _trees(files, headers, searched, [*texts, *headers.values(), *options])
+        layout = _Layout(folder, trees, headers, options)
         self.folders += layout.searched_folders()
         for path, text in headers.items():
             self.texts[layout.place(path)] = encode_text(layout.without_absolute_names(text))
@@ -101,10 +103,21 @@ def _absolute(path: str) -> PurePath:
     return PurePath(os.path.abspath(path))
 
 
-def _climb(texts: Iterable[str]) -> int:
-    """The most folders that an include, such as "../../x.h", goes up."""
-    names = (name for text in texts for name in _CLIMBING_NAME.findall(text))
-    return max((name.count("../") for name in names), default=0)
+def _trees(
+    files: Sequence[PurePath],
+    headers: Collection[PurePath],
+    searched: Sequence[PurePath],
+    texts: Iterable[str],
+) -> list[PurePath]:
+    """The outermost folders that includes move about in. The first holds the first file."""
+    trees = [path.parent for path in files]
+    trees += (each for each in searched if any(path.is_relative_to(each) for path in headers))
+    climbing = {name for text in texts for name in _CLIMBING_NAME.findall(text)}
+    for start in dict.fromkeys([*trees, *searched]):
+        for name in sorted(climbing):
+            if _absolute(os.path.join(start, name)) in headers:
+                trees.append([start, *start.parents][: name.count("../") + 1][-1])
+    return [*dict.fromkeys(min(filter(tree.is_relative_to, trees)) for tree in trees)]
 
 
 class _Layout:
@@ -116,25 +129,16 @@ class _Layout:
     def __init__(
         self,
         folder: str,
-        sources: Sequence[PurePath],
-        headers: Mapping[PurePath, str],
+        trees: Sequence[PurePath],
+        headers: Collection[PurePath],
         options: Sequence[str],
-        climb: int,
     ) -> None:
-        def lifted(path: PurePath) -> PurePath:
-            return [path, *path.parents][: climb + 1][-1]
-
         self._headers = headers
         self._options = options
         self._has_absolute_names = False
-        trees = [lifted(path.parent) for path in (*sources, *headers)]
-        for searched in map(_absolute, include_folders(options)):
-            if any(header.is_relative_to(lifted(searched)) for header in headers):
-                trees.append(lifted(searched))
-        outermost = [min(filter(tree.is_relative_to, trees)) for tree in trees]
         self._places = {
             tree: os.path.join(folder, "headers", str(number)) if number else folder
-            for number, tree in enumerate(dict.fromkeys(outermost))
+            for number, tree in enumerate(trees)
         }
 
     def place(self, path: PurePath) -> str:
