@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backend.abi.arguments import array_of
 from backend.abi.interface import ATOMIC_UNDER_LOCK, Residence
-from backend.abi.launch import BufferFlag
+from backend.abi.launch import BufferFlag, KernelLaunch
 from backend.abi.overlaps import end_of, overlapping, start_of
 from backend.base.errors import Error
 from backend.base.marks import FIRST_PROBE, Mark, Order, Purpose, Scope, order_mark
@@ -100,6 +101,9 @@ class Observer:
 
     def set_for_region(self, index: int, name: str, array: NDArray[Any]) -> None:
         self.regions[name][index] = self._kept((index, name), array)
+
+    def array(self, name: str) -> NDArray[Any]:
+        return self._arrays[name]
 
     def _kept(self, key: object, array: NDArray[Any]) -> int:
         self._arrays[key] = array
@@ -228,6 +232,20 @@ def track_undefined(observer: Observer) -> None:
     observer.set(undefined=undefined, origins=np.zeros(end + _SLACK, np.uint32))
     observer.set(checks_memory=True)
     machine.program.observed = Observed.MICRO_OPS
+
+
+def still_unset(observer: Observer, launch: KernelLaunch) -> dict[int, NDArray[np.bool_]]:
+    """After a run under `track_undefined`: `launch.unset` as the run has left it."""
+    memories = observer.machine.memories
+    regions = {(start_of(each.data), each.data.size): n for n, each in enumerate(memories)}
+    found = {}
+    for parameter in launch.unset:
+        array = array_of(launch.arguments[parameter])
+        assert array is not None
+        shadow = observer.regions["shadow"][regions[start_of(array), array.nbytes]]
+        if shadow != NO_SHADOW:
+            found[parameter] = observer.array("undefined")[shadow:][: array.nbytes] != 0
+    return found
 
 
 def enforce_access_modes(observer: Observer) -> None:

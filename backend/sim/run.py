@@ -1,11 +1,12 @@
 """A whole run of the simulator."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from backend.abi.launch import KernelLaunch
+from backend.abi.triples import Array
 from backend.base.errors import Error
 from backend.isa.executable import Executable
 from backend.sim.cache import warm_up
@@ -28,6 +29,7 @@ from backend.sim.observer import (
     RaceCells,
     enforce_access_modes,
     follow_orders,
+    still_unset,
     track_undefined,
 )
 from backend.sim.parallel import Slicer, finish_together, host_threads, worker_count
@@ -58,6 +60,7 @@ class Outcome:
     registers: bytes | None  # after bare code
     recording: Recording | None = None
     notes: tuple[str, ...] = ()  # on what could not be checked
+    unset: Mapping[int, Array] = field(default_factory=dict)  # the launch's, after a checked run
 
 
 def dispatch_of(
@@ -86,7 +89,7 @@ def simulate(
     Raises Error if a thread reaches an instruction that cannot be simulated.
     """
     dispatch = dispatch_of(executable, launch, registers, step_limit)
-    return run_dispatch(executable, dispatch, step_limit=step_limit, **options)
+    return run_dispatch(executable, dispatch, step_limit=step_limit, launch=launch, **options)
 
 
 def run_dispatch(
@@ -99,6 +102,7 @@ def run_dispatch(
     counting: Sampling | None = None,
     threads: int | None = None,
     fusion: Fusion = Fusion.NONE,
+    launch: KernelLaunch | None = None,
 ) -> Outcome:
     """`threads` is the most that the host may use for it.
 
@@ -136,6 +140,7 @@ def run_dispatch(
     notes = [*cells.notes] if cells else []
     if observer and observer.fields["lost_orders"] and any(f.rule == DATA_RACE for f in findings):
         notes.append("the run has too many releases to follow, so a later race may be no fault")
+    is_tracked = UNINITIALIZED in checks and status is Status.FINISHED
     return Outcome(
         findings=(*findings, *(each for each in of_printf if each.rule in checks)),
         instructions=machine.executed,
@@ -144,6 +149,7 @@ def run_dispatch(
         registers=None if dispatch.range else machine.registers(0),
         recording=counter.recording(status is Status.FINISHED) if counter else None,
         notes=tuple(notes),
+        unset=still_unset(observer, launch) if observer and launch and is_tracked else {},
     )
 
 

@@ -39,7 +39,7 @@ def run_command_line(words: Sequence[str]) -> int:
 
     try:
         with commands.make_context("gbetui", [*words]) as context:
-            return ExitStatus(commands.invoke(context))
+            return int(commands.invoke(context))  # `exec` passes on its program's
     except click.exceptions.Exit as ending:
         return ExitStatus(ending.exit_code)
     except KeyboardInterrupt:

@@ -11,7 +11,6 @@ import click
 
 from backend.base.errors import Error, Location
 from gbetui.cli.options import Callback
-from gbetui.cli.output import ExitStatus
 from gbetui.run.capture.options import DEFAULT_LIMIT, CaptureOptions, number_range, run_of, selects
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
@@ -76,7 +75,7 @@ def capture_options(command: Callback) -> Callback:
         breaks: list[str],
         break_on_finding: bool,
         **rest: Any,
-    ) -> ExitStatus:
+    ) -> int:
         filters = {"only": only, "findings": capture_findings, "limit": capture_limit}
         for name, value in filters.items():
             if value and folder is None:

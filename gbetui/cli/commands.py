@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
+from gbetui.cli.captures import capture_options
 from gbetui.cli.options import (
+    compiler_option,
     file_argument,
     file_options,
     hardware_options,
@@ -19,6 +21,7 @@ from gbetui.cli.options import (
 )
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
+from gbetui.run.spec import MAX_STEP_LIMIT
 
 _APP = "app"
 
@@ -33,6 +36,8 @@ class _Commands(click.Group):
                 names = ", ".join(name for name in sorted(self.commands) if name != _APP)
                 raise click.UsageError(f"{first!r} is no file, and the commands are {names}")
             words = [_APP, *words]
+        if first == "exec":  # the rest may be another program's options
+            return super().parse_args(context, words)
         end = words.index("--") if "--" in words else len(words)
         for position, word in enumerate(words[:end]):
             if word.startswith("-cl-") and words[position - 1] != "--options":
@@ -197,6 +202,31 @@ def run(**options: Any) -> ExitStatus:
     from gbetui.cli.running import run_file
 
     return run_file(**options)
+
+
+@commands.command("exec", context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="-- PROGRAM [ARG]...", nargs=-1, required=True)
+@click.option("--check", is_flag=True, help="Also look for data races and uninitialized values.")
+@click.option("--ignore", multiple=True, metavar="KIND", help="Turn one check off.")
+@click.option("--target", metavar="NAME", help="The GPU to pose as; gen9 by default.")
+@compiler_option
+@click.option("--simd", type=click.Choice([8, 16, 32]), help="The SIMD width to compile for.")
+@click.option(
+    "--step-limit",
+    type=click.IntRange(1, MAX_STEP_LIMIT),
+    metavar="N",
+    help="Fail a launch in which a work-group takes more steps.",
+)
+@click.option("--cache/--no-cache", "uses_cache", default=True, help="Keep builds for later runs.")
+@capture_options
+@click.option("--report", metavar="FILE", help="Write the findings there as JSON.")
+@sarif_option
+@click.option("--json", "as_json", is_flag=True, help="Print that JSON after the program's output.")
+def exec_(**options: Any) -> int:
+    """Run an unmodified OpenCL program on the simulator, and check its kernels."""
+    from gbetui.cli.executing import exec_program
+
+    return exec_program(**options)
 
 
 @commands.command()

@@ -6,13 +6,12 @@ from typing import Any
 
 import click
 
-from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, pass_names, split_options
 from gbetui.run.folders import opening_of, program_keys_for
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, Tolerance
 from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
 
-Callback = Callable[..., ExitStatus]
+Callback = Callable[..., int]
 
 linked_argument = click.argument("linked", metavar="[MORE]...", nargs=-1)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -86,7 +85,7 @@ def file_options(command: Callback) -> Callback:
     """Give the command `kernel` and `settings`."""
 
     @wraps(command)
-    def with_settings(**options: Any) -> ExitStatus:
+    def with_settings(**options: Any) -> int:
         return command(**_with_settings(**options))
 
     return _declaring(_FILE_OPTIONS, with_settings)
@@ -100,7 +99,7 @@ def many_files_options(command: Callback) -> Callback:
     @wraps(command)
     def with_files(
         paths: tuple[str, ...], link: bool, sarif: str | None, as_json: bool, **options: Any
-    ) -> ExitStatus:
+    ) -> int:
         programs = {paths[0]: paths[1:]} if link else dict.fromkeys(paths, ())
         files = [
             (path, partial(_with_settings, path=path, linked=linked, **options))
@@ -252,7 +251,7 @@ def tolerance_options(command: Callback) -> Callback:
     """Give the command `tolerance`, with those of its fields that were given."""
 
     @wraps(command)
-    def with_tolerance(**rest: Any) -> ExitStatus:
+    def with_tolerance(**rest: Any) -> int:
         values = {name: rest.pop(name) for name in Tolerance._fields}
         return command(tolerance={n: v for n, v in values.items() if v is not None}, **rest)
 
@@ -282,7 +281,7 @@ def hardware_options(command: Callback) -> Callback:
         help=f"When to end the driver; {DEFAULT_TIME_LIMIT:g} by default.",
     )
     @wraps(command)
-    def with_hardware(on: str, **rest: Any) -> ExitStatus:
+    def with_hardware(on: str, **rest: Any) -> int:
         options = {name: rest.pop(name) for name in HardwareSettings._fields if name != "ulp"}
         given = {n: v for n, v in options.items() if v is not None and v is not False}
         if given and on != "gpu":

@@ -143,7 +143,13 @@ def _joined(
     outcome: Outcome, checked: Outcome, findings: Iterable[RunFinding], *notes: str
 ) -> Outcome:
     ending = Ending.STOPPED if checked.ending is Ending.STOPPED else outcome.ending
-    return replace(outcome, findings=tuple(findings), ending=ending, notes=(*checked.notes, *notes))
+    return replace(
+        outcome,
+        findings=tuple(findings),
+        ending=ending,
+        unset=checked.unset,
+        notes=(*checked.notes, *notes),
+    )
 
 
 def _merged(optimised: Iterable[RunFinding], strict: Iterable[RunFinding]) -> list[RunFinding]:

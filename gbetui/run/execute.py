@@ -64,6 +64,7 @@ def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Res
         output=outcome.output,
         registers=registers,
         notes=outcome.notes,
+        unset=outcome.unset,
         recording=outcome.recording,
     )
     if is_in_place:

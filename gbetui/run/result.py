@@ -1,5 +1,6 @@
 """The public `Result`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,9 @@ class Result:
 
     # Until the profile is made from it. A search for sizes discards most of its runs.
     recording: "Recording | None" = field(default=None, repr=False, compare=False)
+
+    # The launch's `unset` after a run with checks, for a program that launches again.
+    unset: Mapping[int, NDArray[np.bool_]] = field(default_factory=dict, repr=False, compare=False)
 
     # Both are empty after a run in place, so that a result does not keep the arrays alive.
     launch: Launch = field(default_factory=Launch, repr=False, compare=False)  # before the run

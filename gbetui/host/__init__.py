@@ -1,0 +1,1 @@
+"""The OpenCL platform that host programs call under `gbetui exec`."""
