@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from gbetui.document.watch import FileWatch
 from gbetui.model.keys import keys_for
 from gbetui.model.sheet import Sheet, Viewport, remark
 from gbetui.model.spans import Span
-from gbetui.run.options import RunOptions
+from gbetui.run.options import RunOptions, Tolerance
 from gbetui.run.spec import NO_FILE, Key, LaunchSpec, launch_file_beside
 from gbetui.views.form import Field
 
@@ -151,9 +152,18 @@ class Simulation:
 def run_kernel(document: Document, unit: Unit, spec: LaunchSpec, options: RunOptions) -> Result:
     from gbetui.run.code import KernelCode
     from gbetui.run.execute import execute
+    from gbetui.run.expectation import RECORDED_SIDES, recorded_results
     from gbetui.run.resolve import resolve
 
-    return execute(KernelCode(unit, document), resolve(unit, spec), options)
+    launch = resolve(unit, spec)
+    result = execute(KernelCode(unit, document), launch, options)
+    recorded = recorded_results(unit, spec, launch, Tolerance())
+    if recorded is None or result.ending != "finished":
+        return result
+    differing = [each for each in recorded.compared_with(unit, result.buffers) if each.differing]
+    notes = [f"the run {'differs from' if differing else 'agrees with'} the recorded buffers"]
+    notes += (line.strip() for each in differing for line in [*each.lines(RECORDED_SIDES)][:2])
+    return replace(result, notes=(*result.notes, *notes))
 
 
 def _launch_watch(unit: Unit, file: str | None) -> FileWatch:

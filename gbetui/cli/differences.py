@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gbetui.cli.records import Record
 from gbetui.cli.reports import json_number
 from gbetui.run.comparison import Comparison
-from gbetui.run.expectation import Expectation
+from gbetui.run.expectation import RECORDED_SIDES, Expectation
 
 _EXPECTED_SIDES = ("got", "expected")
 
@@ -31,9 +31,11 @@ def comparison_record(comparison: Comparison, sides: tuple[str, str]) -> Record:
 
 def expectation_lines(expectation: Expectation, found: Sequence[Comparison]) -> Iterator[str]:
     verdict = "differs from" if any(each.differing for each in found) else "agrees with"
-    yield f"\nthe run {verdict} {expectation.path}; {expectation.tolerance}"
+    what = "the buffers recorded in " if expectation.is_recorded else ""
+    yield f"\nthe run {verdict} {what}{expectation.path}; {expectation.tolerance}"
+    sides = RECORDED_SIDES if expectation.is_recorded else _EXPECTED_SIDES
     for comparison in found:
-        yield from (f"  {line}" for line in comparison.lines(_EXPECTED_SIDES))
+        yield from (f"  {line}" for line in comparison.lines(sides))
 
 
 def expectation_record(expectation: Expectation, found: Sequence[Comparison]) -> Record:

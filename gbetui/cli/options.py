@@ -7,9 +7,16 @@ from typing import Any
 import click
 
 from gbetui.document.settings import COMPILERS, OWN_COMPILER, Settings, pass_names, split_options
-from gbetui.run.folders import opening_of, program_keys_for
+from gbetui.run.folders import is_launch_folder, opening_of, program_keys_for
 from gbetui.run.options import DEFAULT_TIME_LIMIT, DEFAULT_ULP, HardwareSettings, Tolerance
-from gbetui.run.spec import MAX_STEP_LIMIT, NO_FILE, Sizes, is_sim_name, parse_sizes
+from gbetui.run.spec import (
+    MAX_STEP_LIMIT,
+    NO_FILE,
+    Sizes,
+    is_sim_name,
+    launch_file_beside,
+    parse_sizes,
+)
 
 Callback = Callable[..., int]
 
@@ -131,7 +138,7 @@ def _with_settings(
     words += [word for folder in folders for word in ("-I", folder)]
     settings = Settings(tuple(words), target, simd, addressing, fault, pass_names(without))
     settings = settings._replace(linked=linked, compiler=compiler or OWN_COMPILER)
-    rest = {"settings": settings, **_following_sim_file(rest)}
+    rest = {"settings": settings, **_following_sim_file(_following_launch_folder(rest))}
     if click.get_current_context().info_name != "app":  # which follows the launch file's saves
         rest = with_stored_settings(rest)
     if compiler:
@@ -152,6 +159,16 @@ def with_stored_settings(options: dict[str, Any]) -> dict[str, Any]:
     if "ignore" in options:
         stored["ignore"] = (*options["ignore"], *keys.ignore)
     return stored
+
+
+def _following_launch_folder(options: dict[str, Any]) -> dict[str, Any]:
+    """With --launch, a folder names its kernel, and a capture stands for its launch file."""
+    folder = options.get("file")
+    if folder in (None, NO_FILE) or not is_launch_folder(folder):
+        return options
+    opening = opening_of(folder, options["kernel"])
+    file = str(launch_file_beside(opening.path)) if opening.record else folder
+    return options | {"kernel": opening.kernel, "file": file}
 
 
 def _following_sim_file(options: dict[str, Any]) -> dict[str, Any]:
@@ -219,7 +236,8 @@ _LAUNCH_OPTIONS = (  # their names are the fields of LaunchSpec
         "--launch",
         "file",
         metavar="FILE",
-        help=f"A TOML or .sim launch file, or {NO_FILE}. The default is NAME.launch.toml.",
+        help=f"A TOML or .sim launch file, a launch's folder, or {NO_FILE}. "
+        "The default is NAME.launch.toml.",
     ),
 )
 

@@ -18,7 +18,8 @@ from gbetui.cli.reports import Report, simulator_report
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
 from gbetui.run.code import KernelCode
-from gbetui.run.expectation import Expectation, read_expectation
+from gbetui.run.expectation import Expectation, read_expectation, recorded_results
+from gbetui.run.launch_files.dumps import replay_folder_of
 from gbetui.run.options import HardwareSettings, RunOptions, Tolerance
 from gbetui.run.outputs import inputs_of, is_same_file
 from gbetui.run.resolve import resolve
@@ -49,8 +50,9 @@ def run_file(
     as_json: bool,
     **launch_options: Any,
 ) -> ExitStatus:
+    has_results = expect or replay_folder_of(path) or os.path.isdir(launch_options["file"] or "")
     for name in tolerance:
-        if expect is None and not (hardware and name == "ulp"):
+        if not has_results and not (hardware and name == "ulp"):
             more = " or --on gpu" if name == "ulp" else ""
             raise click.UsageError(f"--{name} needs --expect{more}")
     wishes = _Wishes(out, expect, Tolerance(**tolerance), sarif, as_json)
@@ -87,6 +89,7 @@ def _run(code: KernelCode, spec: LaunchSpec, options: RunOptions, wishes: _Wishe
             raise Error("--out and --sarif name the same place")
     expectation = None if expect is None else read_expectation(expect, unit, tolerance)
     launch = resolve(unit, spec)
+    expectation = expectation or recorded_results(unit, spec, launch, tolerance)
     if options.hardware:
         from gbetui.cli.devices import device_report
 

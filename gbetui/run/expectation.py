@@ -1,5 +1,6 @@
 """Comparing a run's buffers with those that a user expects."""
 
+import os
 import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,14 +9,20 @@ import numpy as np
 
 from backend.abi.arguments import MAX_BUFFER_BYTES, bytes_of
 from backend.abi.elements import Dtype
+from backend.abi.images import Image
 from backend.abi.signature import Parameter, ParameterKind
 from backend.abi.triples import Array, packed_triples, padded
 from backend.base.errors import Error, Location
 from gbetui.document.model import Unit
 from gbetui.run.buffers import Buffer
 from gbetui.run.comparison import Comparison, compare, number_type
+from gbetui.run.data.values import argument_values
+from gbetui.run.launch import Launch
+from gbetui.run.launch_files.intercept import RESULTS, InterceptFolder
 from gbetui.run.options import Tolerance
+from gbetui.run.spec import LaunchSpec
 
+RECORDED_SIDES = ("got", "recorded")
 _NUMBERS = "biuf"
 
 
@@ -24,6 +31,7 @@ class Expectation:
     path: str  # of the file that the arrays are from
     arrays: Mapping[str, Array]  # by the name of a buffer. Bytes stand for any type
     tolerance: Tolerance
+    is_recorded: bool = False  # by the intercept layer, from whatever device the program used
 
     def require_names(self, names: Iterable[str]) -> None:
         known = [*names]
@@ -83,6 +91,22 @@ def read_expectation(path: str, unit: Unit, tolerance: Tolerance) -> Expectation
         parameters = unit.build.parameters
         expectation.require_names(each.name for each in parameters if each.is_buffer or each.image)
     return expectation
+
+
+def recorded_results(
+    unit: Unit, spec: LaunchSpec, launch: Launch, tolerance: Tolerance
+) -> Expectation | None:
+    """Those of the intercept layer's folder that gave the launch, unless `spec` changes it."""
+    is_changed = spec.global_size or spec.offset or spec.arguments
+    if is_changed or not (launch.file and os.path.isdir(launch.file) and unit.interface):
+        return None
+    values = argument_values(unit.interface, InterceptFolder(launch.file).results_for(unit))
+    memories = {
+        name: each.array if isinstance(each, Image) else each for name, each in values.items()
+    }
+    arrays = {name: bytes_of(np.asarray(memory)) for name, memory in memories.items()}
+    path = os.path.join(launch.file, RESULTS)
+    return Expectation(path, arrays, tolerance, is_recorded=True) if arrays else None
 
 
 def _like(buffer: Buffer, parameter: Parameter, array: Array) -> Array:

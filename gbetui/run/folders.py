@@ -74,7 +74,7 @@ def opening_of(path: str, kernel: str | None) -> Opening:
     entries = entries_of(path, kernel)
     entries = [each for each in entries if each.path.endswith(".progbin")] or entries
     if len(entries) == 1:
-        return opening_of(entries[0].path, kernel)
+        return opening_of(entries[0].path, None if entries[0].kernel else kernel)
     lines = [f"    {each.path}" for each in entries[:_NAMED_IN_ERROR]]
     if len(entries) > _NAMED_IN_ERROR:
         lines.append("    ...")
@@ -88,11 +88,15 @@ def program_keys_for(path: str, launch_file: str | None) -> ProgramKeys:
     if launch_file == NO_FILE:
         return ProgramKeys()
     file = launch_file or str(launch_file_beside(path))
+    if dumps.is_replay_folder(file):
+        return ProgramKeys(options=dumps.dumped_options(dumps.replayed_program(file)))
+    dumped = dumps.dumped_options(path)
     if is_sim_name(file) or not may_have_program_keys(file):
-        return ProgramKeys(options=dumps.dumped_options(path))
+        return ProgramKeys(options=dumped)
     from gbetui.run.launch_files.reading import TomlFile
 
-    return TomlFile(file).program
+    keys = TomlFile(file).program
+    return keys._replace(options=keys.options or dumped)
 
 
 def entries_of(folder: str, kernel: str | None = None) -> list[Entry]:

@@ -11,6 +11,7 @@ from backend.base.files import is_read_only
 from backend.base.reading import decode_text, read_bytes
 from gbetui.document.kinds import is_source_name
 from gbetui.document.model import Document
+from gbetui.run.launch_files.dumps import is_replay_folder, replay_folder_of
 from gbetui.run.spec import NO_FILE, LaunchSpec, is_sim_name, launch_file_beside
 
 _LAUNCH_SUFFIXES = (".toml", ".sim")
@@ -54,6 +55,9 @@ def inputs_of(document: Document, spec: LaunchSpec | None = None) -> Iterator[st
 def launch_inputs(source_path: str, spec: LaunchSpec) -> Iterator[str]:
     """Launch files, and the data that they name: also for other kernels, and if overridden."""
     yield from _data_files([*spec.arguments.values(), *spec.registers.values()], "")
+    for folder in filter(None, (spec.file, replay_folder_of(source_path))):
+        if is_replay_folder(folder):
+            yield from map(str, Path(folder).rglob("*"))
     for path in (spec.file, str(launch_file_beside(source_path))):
         if path and path != NO_FILE and os.path.isfile(path):
             yield path

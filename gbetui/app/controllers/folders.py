@@ -142,7 +142,7 @@ class FoldersController(Controller):
 
         def choose(path: str) -> None:
             self._chosen = path
-            self.open(replace(request, path=path))
+            self.open(replace(request, path=path, is_kernel_required=False))
 
         if self._list:
             request = self._list

@@ -18,6 +18,8 @@ from gbetui.run.data.values import scalar_type
 from gbetui.run.launch_files.dumps import KERNEL_NAME, WORK_SIZES, dumped_text
 from gbetui.run.spec import LaunchSpec, Sizes
 
+RESULTS = "Post"
+_INPUTS = "Pre"
 _MEMORY_FILE = re.compile(r".*_Arg_(\d+)_((?:Buffer|Image)_\d+).*\.(?:bin|raw)")
 _IMAGE_NUMBERS = 9  # three extents, the texel's size, two pitches, the type, the order, the kind
 
@@ -39,7 +41,7 @@ class InterceptFolder:
             return LaunchSpec()
         whole, group, offset = self._sizes()
         parameters = unit.interface.parameters
-        memories = self._memories("Pre")
+        memories = self._memories(_INPUTS)
         texts = {
             parameter.name: (
                 self._memory_text(parameters, index, memories)
@@ -55,7 +57,7 @@ class InterceptFolder:
     def results_for(self, unit: Unit) -> dict[str, str]:
         """The buffers and images after the launch, as values."""
         assert unit.interface
-        memories = self._memories("Post")
+        memories = self._memories(RESULTS)
         return {
             parameter.name: str(self._contents(parameter, index, memories[index]))
             for index, parameter in enumerate(unit.interface.parameters)
@@ -134,7 +136,7 @@ class InterceptFolder:
         is_pointer = os.path.exists(self._file(f"SVM_Arg_Offset_{index}.txt"))
         if parameter.image or has_handle or (is_pointer and not os.path.exists(path)):
             message = f"bad replay folder: it has no file for argument {index}, {parameter.name}"
-            raise Error(message, Location(self._file("Pre")))
+            raise Error(message, Location(self._file(_INPUTS)))
         return "null"
 
 

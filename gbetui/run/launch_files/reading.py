@@ -20,7 +20,7 @@ from backend.base.reading import decode_text, read_bytes
 from gbetui.document.model import Unit
 from gbetui.run.data.values import with_file_name
 from gbetui.run.launch_files.build import ProgramKeys, program_keys
-from gbetui.run.launch_files.dumps import replay_folder_of
+from gbetui.run.launch_files.dumps import is_replay_folder, replay_folder_of
 from gbetui.run.launch_files.intercept import InterceptFolder
 from gbetui.run.launch_files.oclgrind import SimFile
 from gbetui.run.spec import (
@@ -75,6 +75,11 @@ def saved_launch(unit: Unit, file: str | None) -> SavedLaunch:
         spec = InterceptFolder(folder).launch_for(unit) if folder else LaunchSpec()
         return SavedLaunch(folder, spec) if spec.parts() else SavedLaunch()
     path = file or str(launch_file_beside(unit.path))
+    if is_replay_folder(path):
+        replay = InterceptFolder(path)
+        if replay.kernel != unit.name:
+            raise Error(f"it launches {replay.kernel}, not {unit.name}", Location(path))
+        return SavedLaunch(path, replay.launch_for(unit))
     if is_sim_name(path):
         sim = SimFile(path)
         spec, lines = sim.launch_for(unit)
