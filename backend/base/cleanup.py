@@ -11,16 +11,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+from weakref import WeakSet
 
 _EXIT_SECONDS = 1.0  # a process that is stuck in a driver may never end
+_RESTORING_SECONDS = 4.0  # for a child to put the terminal back as it was
 
 _lock = threading.RLock()
 _children: dict[subprocess.Popen[bytes], bool] = {}  # and whether each may finish alone
+_terminal_holders: WeakSet[subprocess.Popen[bytes]] = WeakSet()
 _removals: list[Callable[[], object]] = []
 
 
 def start_child(
-    command: Sequence[str], *, may_finish_alone: bool = False, **options: Any
+    command: Sequence[str],
+    *,
+    may_finish_alone: bool = False,
+    holds_terminal: bool = False,
+    **options: Any,
 ) -> subprocess.Popen[bytes]:
     """`subprocess.Popen`. A child that may finish alone is left running at an ordinary exit."""
     with _lock:
@@ -28,6 +35,8 @@ def start_child(
             del _children[ended]
         child = subprocess.Popen(command, **options)
         _children[child] = may_finish_alone
+        if holds_terminal:
+            _terminal_holders.add(child)
     return child
 
 
@@ -71,6 +80,10 @@ def clean_up(is_ordinary_exit: bool) -> None:
     """For the thread that ends the process. From here on, no other can start anything."""
     _lock.acquire()
     doomed = [child for child, is_free in _children.items() if not (is_free and is_ordinary_exit)]
+    for child in _terminal_holders:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_RESTORING_SECONDS)
     for child in doomed:
         child.kill()
     for child in doomed:  # until it has ended, it may write into its folder

@@ -101,6 +101,9 @@ class FoldersController(Controller):
             self._paused_number = record.number
         if not opening.is_launch or self.obstacle():
             return
+        if record and not self._paused_folder:
+            ending = "" if record.ending == "finished" else f" Its ending: {record.ending}."
+            self.tell(f"This is launch {record.number} of the program.{ending}")
         if record and record.findings:
             self._run.run_to_first_finding()
         else:

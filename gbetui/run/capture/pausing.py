@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from backend.base.cleanup import start_child
 
@@ -20,12 +21,31 @@ def can_pause() -> bool:
         return False
 
 
+@contextmanager
+def _turn_at_terminal() -> Iterator[None]:
+    """A program's processes may pause at once. Their session's entry in /proc is the lock."""
+    import fcntl
+
+    with ExitStack() as stack:
+        with suppress(OSError):
+            session = os.open(f"/proc/{os.getsid(0)}", os.O_RDONLY)
+            stack.callback(os.close, session)
+            fcntl.flock(session, fcntl.LOCK_EX)
+        yield
+
+
 def show_paused(folder: Path) -> bool:
     """Returns when the user leaves the app: whether to pause again."""
     command = [sys.executable, "-P", "-m", "gbetui", "app", "--paused", str(folder)]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
-    with open(TERMINAL, "r+b", buffering=0) as terminal:
-        streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        foreground = os.tcgetpgrp(terminal.fileno())
-        start_child(command, process_group=foreground, env=environment, **streams).wait()
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with _turn_at_terminal(), open(TERMINAL, "r+b", buffering=0) as terminal:
+        start_child(
+            command,
+            holds_terminal=True,
+            process_group=os.tcgetpgrp(terminal.fileno()),
+            env=environment,
+            stdin=terminal,
+            stdout=terminal,
+            stderr=terminal,
+        ).wait()
     return not (folder / LAST_PAUSE).exists()

@@ -43,7 +43,11 @@ class ProgramFiles:
         paths = {each.path for each in parts}
         headers = {path: text for path, text in document.sources.items() if path not in paths}
         # Sources that are compiled apart may mean different headers by one name.
-        apart = [n for n, each in enumerate(parts) if each.options is not None or each.includes]
+        apart = [
+            number
+            for number, each in enumerate(parts)
+            if each.options not in (None, settings.options) or (each.includes and len(parts) > 1)
+        ]
         together = [number for number in range(len(parts)) if number not in apart]
         layout = self._add(together, headers, settings.options, "")
         layouts = {}

@@ -56,7 +56,9 @@ class Recorder:
             place = self._save(number, code, before, options) if may_save and is_faulty else saved
             if place:
                 self._note_ending(*place, ended)
-            faults = {(name, each.rule, each.location) for each in findings}
+            faults: set[object] = {(name, each.rule, each.location) for each in findings}
+            if ending == "step limit":
+                faults.add((name, ending))
             if may_pause and not has_paused and faults - self._paused_at:
                 self._pause(ended, code, before, options)
             self._paused_at |= faults
@@ -66,7 +68,7 @@ class Recorder:
         except Error as error:
             end(f"error: {error.message}")
             raise
-        end(result.ending, result.findings)
+        end(result.ending, [*code.unit.findings, *result.findings])
         return result
 
     def _save(
