@@ -18,6 +18,7 @@ MEASURES = {
     "targets": "benchmarks.targets",
     "cores": "benchmarks.two_cores",
     "bounds": "benchmarks.bounds",
+    "profile": "benchmarks.profiling",
     "memory": "benchmarks.memory",
     "build": "benchmarks.build_time",
     "recompile": "benchmarks.recompile",
@@ -57,7 +58,7 @@ def main() -> int:
         "--target",
         type=_targets,
         default=GEN9.name,
-        help="for `code`: one, several between commas, or `all`",
+        help="for `code` and `profile`: one, several between commas, or `all`",
     )
     given = parser.parse_args()
     if unknown := [name for name in given.measures if name not in MEASURES]:

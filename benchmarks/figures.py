@@ -11,7 +11,7 @@ class Options(NamedTuple):
     kernels: tuple[str, ...]
     rounds: int  # how often to repeat whatever is timed
     listings: Path | None
-    targets: tuple[Target, ...]  # for `code`
+    targets: tuple[Target, ...]  # for `code` and `profile`
 
 
 class Figure(NamedTuple):

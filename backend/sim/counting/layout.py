@@ -5,7 +5,9 @@ from enum import IntEnum, auto
 from backend.isa.memory import Space
 from backend.sim.layout import CHANNELS, LANES, record
 
-MAX_LINES = 1024  # of one message. The most is a filtered sample: 8 texels for each of 32 lanes
+MAX_LINES = 512  # of one message. A filtered sample has the most: 8 texels for each of 32 lanes
+SLOT_BITS = 10
+SLOTS = 1 << SLOT_BITS
 REGION_MAP = record(touched="i8", line_count="i8")  # `touched` has a byte for each cache line
 
 
@@ -77,8 +79,8 @@ COUNTER = record(
     start="i8",  # the address of the region's first byte
     lanes="i8",
     line_count="i8",
-    hashes="i8",  # a bit for the hash of each of its lines, which mostly saves a search
     addresses=("i8", CHANNELS),
-    lines=("i8", MAX_LINES),
-    line_bytes=("i8", MAX_LINES),  # a bit for each byte that it touches there
+    slots=("i8", MAX_LINES),  # those of its lines, in the hash table below
+    lines=("i8", SLOTS),
+    line_bytes=("i8", SLOTS),  # a bit for each byte that it touches there; 0 in a free slot
 )
