@@ -145,7 +145,9 @@ __VECTORS(double)
 #define FP_ILOGB0 INT_MIN
 #define FP_ILOGBNAN INT_MAX
 #define FP_FAST_FMAF 1
+#ifdef cl_khr_fp64
 #define FP_FAST_FMA 1
+#endif
 #define FP_FAST_FMA_HALF 1
 
 #define HALF_RADIX 2
@@ -380,6 +382,14 @@ typedef struct {
 extern "C"
 #endif
 int printf(constant const char *format, ...) __attribute__((format(printf, 1, 2), nomerge));
+#endif
+
+#if defined(__OPENCL_CPP_VERSION__) && __OPENCL_C_VERSION__ >= 300
+template <typename __T> struct __remove_address_space { using type = __T; };
+#define __REMOVE(space) \
+    template <typename __T> struct __remove_address_space<space __T> { using type = __T; };
+__REMOVE(__generic) __REMOVE(__global) __REMOVE(__local) __REMOVE(__private) __REMOVE(__constant)
+#undef __REMOVE
 #endif
 
 #ifdef __OPENCL_CPP_VERSION__

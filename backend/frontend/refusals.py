@@ -42,6 +42,8 @@ _UNSUPPORTED = (
         "cl_khr_work_group_uniform_arithmetic is",
         r"work_group_(reduce|scan_(in|ex)clusive)_(mul|(logical_)?(and|x?or))",
     ),
+    _Missing("mipmaps are", r"get_image_num_mip_levels"),
+    _Missing("multi-sample images are", r"image2d_\w*msaa\w*_t|get_image_num_samples"),
     _Missing("atomics on halves are", r"atomic_half"),
     _Missing("the builtins inside Intel's compiler are", r"__builtin_(IB|spirv)_\w+"),
 )
@@ -59,7 +61,12 @@ _UNKNOWN = re.compile(
 _DOUBLES = re.compile(
     r"requires cl_khr_fp64|(undeclared identifier|unknown type name) '(\w+_)?double\d*(_rt.)?'"
 )
-_PIPE_DECLARATION = re.compile(r"\bpipe\s+\w+\s+\w")
+# clang takes an unknown type among parameters for a name, and complains of what follows it.
+_DECLARATION = re.compile(r"\b(pipe(?=\s+\w+\s+\w)|image2d_\w*msaa\w*_t(?=\s+\w))")
+_PROSE = re.compile(r'//.*|/\*.*?(\*/|$)|"[^"]*"')
+_TEXEL_CALL = re.compile(r"no matching function for call to '((?:read|write)_image\w+)'")
+_INNER_GROUP = re.compile(r"\([^()]*\)")
+_TEXEL_ARGUMENTS = 3  # at most, without a level of detail
 _VARIABLES = re.compile(
     r"variable must reside in constant|function scope cannot be declared static"
 )
@@ -79,23 +86,38 @@ def error_for(message: str, location: Location, detail: str, options: BuildOptio
     """For clang's first error. The detail starts with the line of source."""
     unknown = _UNKNOWN.search(message)
     name = unknown[1] if unknown else ""
-    if _PIPE_DECLARATION.search(detail.partition("\n")[0]):
-        name = "pipe"
+    line = _PROSE.sub("", detail.partition("\n")[0])
+    if declared := _DECLARATION.search(line):
+        name = declared[1]
     if refusal := unsupported_feature(name):
         return UnsupportedError(f"{refusal}: the source uses {name}", location, _excerpt(detail))
     if message.startswith("blocks support disabled"):
         return UnsupportedError("blocks are not supported", location, _excerpt(detail))
+    if (call := _TEXEL_CALL.match(message)) and _count_arguments(line, call[1]) > _TEXEL_ARGUMENTS:
+        message += "; only mipmaps take so many arguments, and they are not supported"
     if options and not options.target.has_doubles and _DOUBLES.search(message):
         return UnsupportedError(options.target.refusal_of_doubles, location, _excerpt(detail))
     if not (options and options.standard.startswith("CL1.")):
         return Error(message, location, detail)
     if _SINCE_2_0.fullmatch(name):
         return Error(f"{name} needs OpenCL C 2.0: {_ADVICE}", location, _excerpt(detail))
+    if message.startswith("access qualifier 'read_write' cannot be used"):
+        return Error(
+            f"a read_write image needs OpenCL C 2.0: {_ADVICE}", location, _excerpt(detail)
+        )
     if _VARIABLES.search(message):
         message += f"; for a variable in global memory, {_ADVICE}"
     elif _TO_PLAIN_POINTER.match(message):
         message += f"; for generic pointers, {_ADVICE}"
     return Error(message, location, detail)
+
+
+def _count_arguments(line: str, function: str) -> int:
+    """Of the first call on the line, as far as the line has them."""
+    arguments = line.partition(function)[2].partition("(")[2]
+    while _INNER_GROUP.search(arguments):
+        arguments = _INNER_GROUP.sub("", arguments)
+    return re.split(r"[()]", arguments)[0].count(",") + 1
 
 
 def _excerpt(detail: str) -> str:

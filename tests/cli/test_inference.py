@@ -208,3 +208,10 @@ def test_a_struct_that_only_offsets_addresses_is_zero(gbetui, tmp_path):
     kernel void k(global float *p, id offset) { p[offset.v[0] + get_global_id(0)] *= 2; }"""
     ended = gbetui("run", saved(tmp_path, "k.cl", source), "--json")
     assert (ended.status, ended.json["launch"]["arguments"]["offset"]) == (0, "zeros:1")
+
+
+def test_an_inferred_group_fills_a_thread_of_32_lanes(gbetui, tmp_path):
+    source = """__attribute__((intel_reqd_sub_group_size(32)))
+    kernel void k(global int *out) { out[get_global_id(0)] = sub_group_reduce_add(1); }"""
+    ended = gbetui("run", saved(tmp_path, "k.cl", source), "--json")
+    assert set(ended.buffers["out"]) == {32}

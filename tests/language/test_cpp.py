@@ -107,3 +107,13 @@ def test_errors_name_their_cause(declaration, use, message, line):
 def test_llvms_passes_are_shown(command, tmp_path):
     saved(tmp_path, "k.clcpp", SOURCE)
     assert "SROA" in command("dump", "k.clcpp", "--passes").out
+
+
+def test_a_type_can_shed_its_address_space():
+    source = """kernel void k(global int *out) {
+        __remove_address_space<global int>::type copy = *out;
+        *out = copy + 1;
+    }"""
+    out = np.int32([4])
+    gbetui.compile(source, name="k.clcpp")["k"].run(1, 1, out)
+    assert out[0] == 5

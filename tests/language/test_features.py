@@ -1,5 +1,7 @@
 """Which macros are defined, and how what is missing is refused."""
 
+import re
+
 import pytest
 
 import gbetui
@@ -71,6 +73,26 @@ def test_a_later_feature_names_its_option(body):
     gbetui.compile(f"kernel void k(global int *o) {{ {body} }}", CL2)["k"]
 
 
+@pytest.mark.parametrize(
+    ("parameter", "call", "words"),
+    [
+        ("image2d_t p", "get_image_num_mip_levels(p)", "mipmaps are not supported"),
+        ("image2d_t p", "read_imagef(p, s, (float2)(0, 1), 1.0f)", "only mipmaps take so many"),
+        ("image2d_t p", "read_imagef(p, s, (float4)(0, 1, 2, 3))", "call to 'read_imagef'$"),
+        ("image2d_msaa_t p", "0", "multi-sample images are not supported"),
+        ("read_write image2d_t p", "0", "a read_write image needs OpenCL C 2.0"),
+    ],
+)
+def test_what_images_lack_is_named(parameter, call, words):
+    with pytest.raises(gbetui.Error) as caught:
+        gbetui.compile(f"kernel void k({parameter}, sampler_t s) {{ {call}; }}")
+    assert re.search(words, caught.value.message)
+
+
 def test_a_typo_stays_a_typo():
     with pytest.raises(gbetui.Error, match="undeclared identifier 'work_group_reduce_ad'"):
         gbetui.compile("kernel void k(global int *o) { *o = work_group_reduce_ad(1); }", CL2)
+
+
+def test_a_pipe_in_a_comment_is_not_blamed():
+    assert "undeclared identifier 'x'" in _refusal("*o = x; // pipe it out", CL2).message

@@ -55,7 +55,8 @@ class RangeGuess:
         # A static tile is usually sized for one group.
         room = min(self.interface.local_memory // _DWORD, largest)
         if room < _LEAST_TILE_SIDE**self.dimensions:
-            return [_GROUP_SIDE[self.dimensions]]
+            filling_a_thread = integer_root(self.interface.simd, self.dimensions)
+            return [max(_GROUP_SIDE[self.dimensions], filling_a_thread)]
         powers = (1 << bits for bits in reversed(range(largest.bit_length())))
         return [side for side in powers if side**self.dimensions <= room]
 
