@@ -79,6 +79,7 @@ class Board(Container):
         self._is_lesson = is_lesson
         self._explorer = explorer
         self._findings = explorer.findings
+        workspace.margins.shows_cost_shares = workspace.layout.shows_profile
         self._set_margins(explorer, workspace.margins)
         widths = self._lay_out(explorer, workspace.layout, reserved_rows)
         self._entitle(explorer, workspace.layout, widths, caption)
@@ -208,7 +209,7 @@ class Board(Container):
         is_at_counter = any(row in here for row in margins.counter.get(explorer.stage, ()))
         for stage, pane in self.panes.items():
             pane.counter = margins.counter.get(stage, ()) if is_at_counter else ()
-            pane.set_margin(partial(margins.spans, stage), margins.header)
+            pane.set_margin(partial(margins.spans, stage), margins.header(stage))
 
     def _point(self, explorer: Explorer, pattern: re.Pattern[str] | None, y: int | None) -> None:
         """With a `y`, the cursor goes there. Linked rows line up with it where they must move."""

@@ -20,6 +20,7 @@ from gbetui.app.controllers.folders import FoldersController
 from gbetui.app.controllers.lesson import LessonController
 from gbetui.app.controllers.modes import ModesController
 from gbetui.app.controllers.navigation import NavigationController
+from gbetui.app.controllers.profile import ProfileController
 from gbetui.app.controllers.remembering import RememberingController
 from gbetui.app.controllers.run import RunController
 from gbetui.app.controllers.samples import SamplesController
@@ -29,7 +30,7 @@ from gbetui.app.controllers.writers import WritersController
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.hints import hints_of, situation_of
 from gbetui.app.runs import Simulation
-from gbetui.app.signs import DEBUGGER_SIGNS, SIGNS, SIGNS_WITH_WAITS
+from gbetui.app.signs import DEBUGGER_SIGNS, PROFILE_SIGNS, SIGNS, SIGNS_WITH_WAITS
 from gbetui.app.top_line import (
     RUN_BUTTONS,
     build_title,
@@ -69,13 +70,14 @@ class MainScreen(CommandScreen):
         self.workspace = Workspace()
         self.board = Board()
         self.status_bar = StatusLines()
-        self.simulation: Simulation = Simulation(spec, self.jobs, lambda: self.run.show_result())
+        self.simulation: Simulation = Simulation(spec, self.jobs, self._show_result)
         self._is_starting = bool(first.path)
 
         context = Context(self, self.workspace, self.board, self.simulation)
         self.debug = DebugController(context)
         self.files = FilesController(context, self.debug, first)
         self.run = RunController(context, self.debug)
+        self.profile = ProfileController(context, self.run, self.debug)
         self.device = DeviceController(context, self.files, self.debug, self._is_in_lesson)
         self.values = ValuesController(context, self.debug)
         self.lesson = LessonController(context, self.files, self.debug)
@@ -91,6 +93,7 @@ class MainScreen(CommandScreen):
             self.device,
             self.values,
             self.run,
+            self.profile,
             self.debug,
             writers,
             BreakpointsController(context, self.debug, writers),
@@ -108,6 +111,10 @@ class MainScreen(CommandScreen):
     @property
     def is_busy(self) -> bool:
         return self._is_starting or self.jobs.is_busy
+
+    def _show_result(self) -> None:
+        self.run.show_result()
+        self.profile.show_result()
 
     def _is_in_lesson(self) -> bool:
         return self.lesson.progress is not None
@@ -177,6 +184,8 @@ class MainScreen(CommandScreen):
     def signs(self) -> Sequence[tuple[str, str]]:
         if self.debug.is_open:
             return DEBUGGER_SIGNS
+        if self.workspace.layout.shows_profile:
+            return PROFILE_SIGNS
         return SIGNS_WITH_WAITS if self.workspace.layout.has_waits else SIGNS
 
     def hints(self) -> list[Hint]:
@@ -221,7 +230,8 @@ class MainScreen(CommandScreen):
         """The inspectors of a run repeat its status."""
         self.draw_bottom_bar()
         shown = self.board.inspectors
-        shows_run = Inspector.RUN in shown and self.simulation.is_running
+        follows_run = Inspector.RUN in shown or self.workspace.layout.shows_profile
+        shows_run = follows_run and self.simulation.is_running
         shows_device = Inspector.GPU in shown and self.jobs.is_running("device")
         if self.workspace.explorer and (shows_run or shows_device):
             self._draw_inspectors(self.workspace.explorer)

@@ -101,8 +101,8 @@ class Simulation:
 
     def start(self, document: Document, unit: Unit, ignored: frozenset[str]) -> None:
         def work(control: RunControl) -> Result:
-            import_module("gbetui.views.inspectors.buffers")  # away from the screen's thread
-            import_module("gbetui.views.inspectors.pictures")
+            for name in ("buffers", "pictures", "profile", "access", "timeline"):
+                import_module(f"gbetui.views.inspectors.{name}")  # away from the screen's thread
             check = not ignored >= COSTLY_CHECKS
             options = RunOptions(check=check, ignore=ignored, profile=True, control=control)
             return run_kernel(document, unit, spec, options)

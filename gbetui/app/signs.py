@@ -16,7 +16,7 @@ SIGNS = (
     ("✓ ✗", "A legal or illegal layout"),
     ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),
-    ("112 38%", "Executions; active lanes"),
+    ("12 38% █", "Runs, active lanes, ≈cost"),
     ("(3)", "A register of three values"),
 )
 WAIT_SIGNS = (
@@ -25,6 +25,16 @@ WAIT_SIGNS = (
 )
 # Code for such a target was not compiled here, so it has no folds and few linked rows.
 SIGNS_WITH_WAITS = (*(each for each in SIGNS if each[0] not in ("▸", "◆")), *WAIT_SIGNS)
+PROFILE_SIGNS = (
+    *_ALWAYS[:3],
+    ("≈", "Estimated, never measured"),
+    ("45% ██▌", "Share of estimated cycles"),
+    ("▲ ▼", "Costlier; cheaper than before"),
+    ("»", "Advice; a click goes there"),
+    ("[3 ]", "The bytes of lane 3"),
+    ("[0…]", "Shared by several lanes"),
+    ("▂▅█", "A thread issues, so much"),
+)
 DEBUGGER_SIGNS = (
     ("→", "The next instruction to run"),
     ("● ◐", "Breakpoint; with a condition"),

@@ -100,6 +100,9 @@ _INSPECTING = _needing(
     Action("space v w", "inspect('WAITS')", "Waits", "Waits: the scoreboard", Need.WAITS),
     Action("space v g", "inspect('GRAPH')", "Graph", "Graph of the control flow"),
     Action("space v o", "inspect('RUN')", "Output of the run", "Output of the last run"),
+    Action("space v c", "inspect('PROFILE')", "Costs: the profile", "Profile: counts and advice"),
+    Action("space v a", "inspect('ACCESS')", "Access", "Access: lanes over cache lines or banks"),
+    Action("space v e", "inspect('TIMELINE')", "EU timeline", "Timeline: threads issue and wait"),
     Action("space v p", "inspect('PICTURE')", "Picture", "Picture of each image and 2-D buffer"),
 )
 _ARRANGING = _needing(
@@ -114,6 +117,13 @@ _RUNNING = _needing(
     Need.CODE,
     Action("r", "run", "Run in the simulator", "Run the kernel"),
     Action("d", "debug", "Debugger on or off", "Debug the kernel, or leave the debugger"),
+    Action("p", "hottest(1)", "Profile; next hottest", "Why is it slow? Profile: the hottest row"),
+    *_needing(
+        Need.COUNTS,
+        Action("space j h", "hottest(-1)", "Previous hot row"),
+        Action("space j a", "next_advice", "Next advice", "Go to the profile's next advice"),
+        Action("space v z", "zoom_timeline", "Timeline, whole or close"),
+    ),
     Action("space g", "run_on_gpu", "Run on GPU", "Run on the GPU, and compare the results"),
     Action("space a", "arguments", "Arguments", "Set the sizes and arguments, then run"),
     Action("space r c", "checks", "Checks", "Check for races and unset values, then run"),
@@ -296,6 +306,7 @@ REPEATABLE = (
     "same_line(1)",
     "same_line(-1)",
     "next_finding(-1)",
+    "next_advice",
     "awaited",
     "waiter",
     "step_line(1)",
@@ -316,6 +327,7 @@ TASKS = (
     "breakpoint",
     "run",
     "inspect('WHY')",
+    "hottest(1)",
     "next_finding(1)",
     "debug",
     "debug_writer",
@@ -337,6 +349,10 @@ TASKS = (
 )
 WORDS_FOR = {
     "run": "simulate execute launch start",
+    "hottest(1)": "performance speed cost cycles hotspot bottleneck",
+    "inspect('PROFILE')": "occupancy bound resident",
+    "inspect('ACCESS')": "coalesced scattered conflict",
+    "inspect('TIMELINE')": "latency stall",
     "run_on_gpu": "hardware device real",
     "inspect('WHY')": "reason mad fused selection pattern",
     "inspect('REGIONS')": "stride layout",

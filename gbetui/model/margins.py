@@ -1,10 +1,12 @@
-"""The margin of a pane: a run's counts, the breakpoints and the program counter."""
+"""The margin of a pane: a run's counts and costs, the breakpoints and the program counter."""
 
 from collections.abc import Mapping, Sequence
 
 from gbetui.document.settings import Stage
 from gbetui.model.breakpoints import Point
+from gbetui.model.cost_map import CHANGE_COLUMNS, CostMap
 from gbetui.model.explorer import Explorer
+from gbetui.model.figures import ABRIDGED_COLUMNS, abridged
 from gbetui.model.listings import SourceLine
 from gbetui.model.spans import Span
 
@@ -12,10 +14,10 @@ _BLANK = Span(" ")
 _COUNTER = Span("→", "warning bold reverse")
 _MARKED = Span("┃", "accent bold")
 _IDLE_BREAKPOINT = "○"
-_COUNT_COLUMNS = 4
 _SHARE_COLUMNS = 5
-_TALLY_COLUMNS = _COUNT_COLUMNS + _SHARE_COLUMNS + 1
-_MULTIPLES = ("k", "M", "G", "T")
+_TALLY_COLUMNS = ABRIDGED_COLUMNS + _SHARE_COLUMNS + 1
+_SHORT_BAR_COLUMNS = 6
+_BAR_COLUMNS = 7
 
 
 class Margins:
@@ -28,9 +30,9 @@ class Margins:
         self.counter: Mapping[Stage, Sequence[int]] = {}  # the rows of the program counter
         self.marked = range(0)  # positions
         self.shows_counts = True
+        self.shows_cost_shares = False  # and longer bars, in place of the executions and lanes
+        self.costs: CostMap | None = None  # of the last run
         self._breakpoints: dict[Stage, dict[int, tuple[Point, str]]] = {}
-        self._counts: Sequence[int] = ()
-        self._shares: Sequence[float] = ()
         self._tallies: dict[tuple[Stage, range], tuple[Span, ...]] = {}
         self._known_positions: dict[tuple[Stage, range, Stage], Sequence[int]] = {}
 
@@ -86,30 +88,39 @@ class Margins:
         shown = self._breakpoints.get(stage, {})
         return next((found for row, found in shown.items() if row in rows), None)
 
-    def set_profile(self, counts: Sequence[int], shares: Sequence[float]) -> None:
-        """By position in Regs: executions, and the share of lanes that were active."""
-        self._counts = counts
-        self._shares = shares
+    def set_costs(self, costs: CostMap | None) -> None:
+        self.costs = costs
         self._tallies = {}
 
-    @property
-    def has_profile(self) -> bool:
-        return len(self._counts) > 0
-
-    @property
-    def width(self) -> int:
-        counts = _TALLY_COLUMNS if self.has_profile and self.shows_counts else 0
-        return counts + 2 if self.is_debugging else counts
-
-    @property
-    def header(self) -> str:
+    def header(self, stage: Stage) -> str:
         """As wide as the margin."""
-        counts = "runs lanes" if self.has_profile and self.shows_counts else ""
-        return counts.ljust(self.width)
+        return self._costs_header(stage) + "  " * self.is_debugging
+
+    def _costs_header(self, stage: Stage) -> str:
+        if not (self.costs and self.shows_counts):
+            return ""
+        is_estimated = self.costs.profile.estimate is not None
+        if not self.shows_cost_shares:
+            return "runs lanes ≈cost" if is_estimated else "runs lanes instr"
+        header = " est. cycles" if is_estimated else "instructions"
+        return header + "change".rjust(CHANGE_COLUMNS) * self._shows_change(stage)
+
+    def _shows_change(self, stage: Stage) -> bool:
+        return stage is Stage.SOURCE and bool(self.costs and self.costs.baseline)
+
+    def _cost_spans(self, stage: Stage, rows: range) -> tuple[Span, ...]:
+        costs = self.costs
+        if not (costs and self.shows_counts):
+            return ()
+        if not self.shows_cost_shares:
+            return *self._tally(stage, rows), costs.bar(stage, rows, _SHORT_BAR_COLUMNS)
+        share = Span(f"{costs.share(stage, rows)} ".rjust(_SHARE_COLUMNS))
+        change = [costs.change(rows.start)] if self._shows_change(stage) else []
+        return share, costs.bar(stage, rows, _BAR_COLUMNS), *change
 
     def spans(self, stage: Stage, rows: range) -> tuple[Span, ...]:
         """For one line of a pane. A folded line has many rows."""
-        counts = self._tally(stage, rows) if self.has_profile and self.shows_counts else ()
+        counts = self._cost_spans(stage, rows)
         if not self.is_debugging:
             return counts
         found = self.breakpoint_in(stage, rows)
@@ -127,22 +138,15 @@ class Margins:
 
     def _count(self, positions: Sequence[int]) -> tuple[Span, ...]:
         """A row of several instructions counts as the one that ran most often."""
-        runs = [(int(self._counts[n]), self._shares[n]) for n in positions if self._counts[n]]
+        assert self.costs
+        counts = self.costs.profile.counts
+        shares = self.costs.profile.shares
+        runs = [(int(counts[n]), float(shares[n])) for n in positions if counts[n]]
         if not runs:
-            text = "0".rjust(_COUNT_COLUMNS) if positions else ""
+            text = "0".rjust(ABRIDGED_COLUMNS) if positions else ""
             return (Span(text.ljust(_TALLY_COLUMNS), "muted"),)
         share = sum(count * share for count, share in runs) / sum(count for count, _ in runs)
         percent = 100 if share > 1 - 1e-9 else min(round(share * 100), 99)
         role = "muted" if percent == 100 else "warning" if percent >= 50 else "error"
-        count = _abridged(max(runs)[0]).rjust(_COUNT_COLUMNS)
+        count = abridged(max(runs)[0]).rjust(ABRIDGED_COLUMNS)
         return Span(count, "number"), Span(f"{percent}%".rjust(_SHARE_COLUMNS) + " ", role)
-
-
-def _abridged(count: int) -> str:
-    text = str(count)
-    scaled = float(count)
-    for multiple in _MULTIPLES:
-        if len(text) > _COUNT_COLUMNS:
-            scaled /= 1000
-            text = f"{scaled:.1f}{multiple}" if scaled < 9.95 else f"{scaled:.0f}{multiple}"
-    return text

@@ -23,6 +23,9 @@ class Inspector(Enum):
     WHY = "Why"
     GRAPH = "Graph"
     RUN = "Run"
+    PROFILE = "Profile"
+    ACCESS = "Access"
+    TIMELINE = "Timeline"
     GPU = "GPU"
     PICTURE = "Picture"
     LANES = "Lanes"
@@ -32,6 +35,7 @@ class Inspector(Enum):
     STOPS = "Stops"
 
 
+PROFILE_INSPECTORS = (Inspector.PROFILE, Inspector.ACCESS, Inspector.TIMELINE)
 DEBUGGER_INSPECTORS = (
     Inspector.LANES,
     Inspector.HISTORY,

@@ -92,6 +92,11 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
 
 
+def cut(spans: Spans, width: int) -> Spans:
+    fits = width_of(spans) <= width
+    return spans if fits else [*sliced(spans, 0, width - 1), Span("…", "muted")]
+
+
 def paragraphs(text: str, width: int, role: str = "") -> list[Spans]:
     return [
         line for each in text.splitlines() for line in paragraph(each.expandtabs(), width, role)

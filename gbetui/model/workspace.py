@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gbetui.base.failures import as_error
 from gbetui.document.settings import Settings, Stage
-from gbetui.model.sheet import Inspector
+from gbetui.model.sheet import PROFILE_INSPECTORS, Inspector
 
 if TYPE_CHECKING:
     from gbetui.document.model import Document
@@ -31,6 +31,7 @@ _TABS = (
     Inspector.TRAIL,
     Inspector.FINDINGS,
     Inspector.RUN,
+    Inspector.PROFILE,
     Inspector.GPU,
 )
 _DEBUGGER_TABS = (
@@ -66,10 +67,17 @@ class PaneLayout:
     has_waits: bool = False  # the target has a software scoreboard
 
     @property
+    def shows_profile(self) -> bool:
+        return self.inspector in PROFILE_INSPECTORS
+
+    @property
     def tabs(self) -> Sequence[Inspector]:
         usual: Sequence[Inspector] = _DEBUGGER_TABS if self.is_debugging else _TABS
         if self.has_waits and not self.is_debugging:
             usual = (*usual[:2], Inspector.WAITS, *usual[2:])
+        if self.shows_profile:
+            at = usual.index(Inspector.PROFILE) if Inspector.PROFILE in usual else len(usual)
+            usual = (*usual[:at], *PROFILE_INSPECTORS, *usual[at + 1 :])
         return usual if self.inspector in (None, *usual) else (*usual, self.inspector or usual[0])
 
     def reveal(self, inspector: Inspector) -> None:
@@ -119,8 +127,11 @@ class PaneLayout:
         if self.is_debugging:
             usual = Inspector.LANES, Inspector.REGIONS
             usual = usual[::-1] if stage in _FOLLOWERS and not is_wide else usual
+        if self.shows_profile:
+            usual = Inspector.PROFILE, Inspector.ACCESS
         first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
-        is_alone = self.zooms_inspector or first in _WIDE or (has_error and is_in_source)
+        needs_row = first in (*_WIDE, Inspector.TIMELINE)
+        is_alone = self.zooms_inspector or needs_row or (has_error and is_in_source)
         return [*dict.fromkeys([first, *usual])][: 1 if is_alone else 2]
 
 

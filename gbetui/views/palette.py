@@ -25,6 +25,10 @@ _COLOURS = {
     "calm": ("#4f7a68", "#8fbfa3"),
     "warning": ("#f2c66d", "#8a5a00"),
     "error": ("#ff7b85", "#c01c2e"),
+    # costs
+    "cool": ("#6f8fb8", "#7f9cc4"),
+    "warm": ("#f2b441", "#d98a00"),
+    "hot": ("#ff6b57", "#d6301d"),
     # syntax
     "keyword": ("#c9a2ff", "#7a35c4"),
     "type": ("#6fd3d0", "#076d75"),

@@ -184,11 +184,12 @@ class InspectorPanel(Panel):
             self.show(self._fitted_tabs(), sheet.page, None if keep_place else sheet.top)
 
     def _fitted_tabs(self) -> Spans:
-        """A caption such as "simulated" must show, so the last of the other tabs give way."""
+        """A caption such as "simulated" must show, so the furthest of the other tabs give way."""
         tabs = [*self._tabs]
         room = self.width - 2 - width_of(self._caption)
         while width_of(tabs) > room and (idle := [t for t in tabs if t.role == "muted"]):
-            tabs.remove(idle[-1])
+            shown = next((n for n, tab in enumerate(tabs) if tab.role != "muted"), 0)
+            tabs.remove(idle[0] if shown > len(tabs) // 2 else idle[-1])
         return tabs
 
     def status(self) -> Spans:

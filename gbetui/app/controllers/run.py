@@ -71,8 +71,9 @@ class RunController(Controller):
         if obstacle := self.obstacle():
             return obstacle
         self._debug.close()
-        self._start()
-        self.layout.reveal(Inspector.RUN)
+        self.start()
+        if not self.layout.shows_profile:
+            self.layout.reveal(Inspector.RUN)
         return None
 
     def run_to_first_finding(self) -> None:
@@ -81,7 +82,7 @@ class RunController(Controller):
     def set_checks(self, has_costly: bool, ignored: Iterable[str]) -> None:
         self._ignored = frozenset(ignored) | (frozenset() if has_costly else COSTLY_CHECKS)
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self._seeks_finding = False
         self._finding = -1
         self.simulation.start(self.explorer.document, self.unit, self._ignored)
@@ -89,17 +90,13 @@ class RunController(Controller):
     def show_result(self) -> None:
         run = self.simulation.run
         self.explorer.set_run_findings(run.findings if run else ())
-        profile = run.profile if run else None
-        counts = profile.counts.tolist() if profile else []
-        shares = profile.shares.tolist() if profile else []
-        self.workspace.margins.set_profile(counts, shares)
         if self._seeks_finding and run and run.findings:
             self.action_run_finding(0)
 
     def poll_launch_file(self) -> None:
         may_run = self.workspace.explorer and not (self._debug.is_open or self.obstacle())
         if may_run and self.simulation.poll_launch_file():
-            self._start()
+            self.start()
             self.tell("The launch file was saved, and this is a new run.")
             self.screen.draw()
 
@@ -133,7 +130,7 @@ class RunController(Controller):
         self.ask(Picker("Checks", choices, current), choose)
 
     def action_counts(self) -> str | None:
-        if not (self.workspace.explorer and self.workspace.margins.has_profile):
+        if not (self.workspace.explorer and self.workspace.margins.costs):
             return f"{keys_for('run')} runs the kernel, and counts how often each row executes."
         self.workspace.margins.shows_counts = not self.workspace.margins.shows_counts
         return None

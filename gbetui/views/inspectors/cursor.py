@@ -9,11 +9,10 @@ from gbetui.model.spans import (
     Span,
     Spans,
     clickable,
+    cut,
     paragraph,
-    sliced,
     spread,
     unindented,
-    width_of,
 )
 from gbetui.views.inspectors.bits import bits_sheet
 from gbetui.views.inspectors.findings import findings_sheet
@@ -64,16 +63,11 @@ def _line(explorer: Explorer, stage: Stage, row: int, lead: Span, more: int, wid
     spans = unindented(listing.row(row).spans_with_offset)
     if more:
         count = Span(f" +{more:,} more", "warning")
-        return spread([lead, *_cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
+        return spread([lead, *cut(spans, width - len(lead.text + count.text) - 2)], [count], width)
     is_folded = len(listing.fold_at(row)) > 1
     has_rule = stage in _STAGES_WITH_RULES and explorer.is_compiled and not is_folded
     origin = listing.origins[row] if has_rule else None
     return spread([lead, *spans], [Span(origin.rule, "comment")] if origin else [], width)
-
-
-def _cut(spans: Spans, width: int) -> Spans:
-    fits = width_of(spans) <= width
-    return spans if fits else [*sliced(spans, 0, width - 1), Span("…", "muted")]
 
 
 SHEETS = {

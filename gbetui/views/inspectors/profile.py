@@ -1,0 +1,260 @@
+"""The Profile inspector: the estimate, the advice, the exact counts and the hottest rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
+from operator import attrgetter
+
+from backend.base.wording import counted
+from backend.timing.results import Estimate, Limit, Unit
+from gbetui.document.settings import Stage
+from gbetui.model.cost_map import CostMap
+from gbetui.model.figures import abridged, bar, estimated, percent, relative_change
+from gbetui.model.keys import keys_for
+from gbetui.model.sheet import Sheet, Viewport
+from gbetui.model.spans import (
+    Span,
+    Spans,
+    clickable,
+    cut,
+    fill,
+    padded,
+    paragraph,
+    unindented,
+    width_of,
+)
+from gbetui.run.profile.data import Costs, Profile
+from gbetui.run.result import Result
+
+Block = list[Spans]
+
+_GAP = 3  # between blocks
+_LABEL_COLUMNS = 16
+_MOST_EXACT_COLUMNS = 11  # a longer count is abridged
+_METER_COLUMNS = 8
+_LEAST_HOTTEST_COLUMNS = 34
+_LEAST_HOTTEST_ROWS = 5
+_HEADING = "accent bold"
+# Each count, and what must have happened for its row to show.
+_COUNTS = (
+    ("instructions", "instructions", "instructions"),
+    ("idle lanes", "idle_share", "instructions"),
+    ("messages", "messages", "messages"),
+    ("bytes moved", "bytes", "bytes"),
+    ("cache lines", "cache_lines", "global_messages"),
+    (" fewest possible", "fewest_cache_lines", "global_messages"),
+    ("bank conflicts", "bank_conflicts", "local_messages"),
+    ("private accesses", "private_messages", "private_messages"),
+    ("spills and fills", "scratch_messages", "scratch_messages"),
+    ("barriers", "barriers", "barriers"),
+)
+_UNITS = {
+    Unit.PIPES: "arithmetic",
+    Unit.MATH: "math unit",
+    Unit.CACHE: "cache",
+    Unit.LOCAL_MEMORY: "local memory",
+    Unit.SAMPLER: "sampler",
+    Unit.MAIN_MEMORY: "main memory",
+}
+
+
+def estimate_caption(profile: Profile) -> Spans:
+    """For the title of whatever shows an estimate."""
+    if profile.estimate is None:
+        return [Span("simulated in part", "warning bold")]
+    is_sampled = profile.sampled_groups < profile.groups
+    return [Span("≈ estimated" + ", sampled" * is_sampled, "warning bold")]
+
+
+def profile_sheet(costs: CostMap, area: Viewport, result: Result) -> Sheet:
+    """On a low screen, the later advice follows the counts."""
+    profile = costs.profile
+    advice = [
+        [clickable(line, f"advice({number})") for line in _advice(each.message, area.width)]
+        for number, each in enumerate(profile.advice)
+    ]
+    first = max(area.height // 4, 1)
+    lines = [*_headline(costs, area.width), *_doubts(result, area.width)]
+    lines += [line for each in advice[:first] for line in each]
+    blocks = [_counts(costs)]
+    if profile.estimate:
+        blocks.append(_meters(profile.estimate))
+    lines += _flowed(blocks, lambda width, rows: _hottest(costs, width, rows), area.width)
+    lines += [line for each in advice[first:] for line in each]
+    lines += _explanations(profile, result, area.width)
+    return Sheet(lines, estimate_caption(profile))
+
+
+def _advice(message: str, width: int) -> Block:
+    return paragraph(message, width, "warning", [Span("» ", "warning bold")])
+
+
+def _headline(costs: CostMap, width: int) -> Block:
+    estimate = costs.profile.estimate
+    if estimate is None:
+        words = "The run did not finish, so no cycles are estimated. Bars count instructions."
+        return paragraph(words, width, "bold", [Span("■ ", "warning")])
+    line = [
+        Span(f"{estimated(estimate.cycles)} cycles", "bold"),
+        Span(", bound by "),
+        Span(estimate.bound, "bold"),
+    ]
+    if costs.baseline:
+        before = costs.baseline.profile.totals.estimated_cycles
+        change = _change(before, estimate.cycles)
+        since = [
+            Span(change.text or "no change", f"{change.role} bold"),
+            Span(f" since {costs.baseline.since}"),
+        ]
+        if width_of(line + since) + _GAP > width:
+            return [line, since]
+        line += [Span(" " * _GAP), *since]
+        extra = Span(f" (was {estimated(before)})", "muted")
+    else:
+        extra = Span(f"   {_duration(estimate.microseconds)} on {estimate.device}", "muted")
+    return [[*line, extra] if width_of([*line, extra]) <= width else line]
+
+
+def _duration(microseconds: float) -> str:
+    for unit, size in (("s", 1e6), ("ms", 1e3)):
+        if microseconds >= size:
+            return f"≈{float(f'{microseconds / size:.2g}'):g} {unit}"
+    return f"≈{float(f'{microseconds:.2g}'):g} µs"
+
+
+def _doubts(result: Result, width: int) -> Block:
+    """The costs of a faulty run must not look like those of a sound one."""
+    if not (result.findings or result.undefined):
+        return []
+    fault = counted(len(result.findings), "finding") if result.findings else "a broken rule"
+    words = f"This run has {fault}; {keys_for('next_finding(1)')} goes there."
+    lines = paragraph(words, width, "error", [Span("! ", "error bold")])
+    return [clickable(line, "next_finding(1)") for line in lines]
+
+
+def _change(before: int, now: int) -> Span:
+    role = "error" if now > before else "good" if now < before else "muted"
+    return Span(relative_change(before, now), role)
+
+
+def _counts(costs: CostMap) -> Block:
+    stage, rows = costs.cursor
+    line = costs.explorer.listings[stage].lines[rows.start]
+    here = f"line {line[1]}" if stage is Stage.SOURCE and line else "this row"
+    totals = costs.profile.totals
+    before = costs.baseline.profile.totals if costs.baseline else None
+    kernels = [totals, before] if before else [totals]
+    shown = [row for row in _COUNTS if any(map(attrgetter(row[2]), kernels))]
+    # The kernel's counts set the widths, so that the table stays still while the cursor moves.
+    width = max(len("this row"), *(len(_count(totals, name)) for _, name, _ in _COUNTS)) + 1
+    heading = here.rjust(width) + "kernel".rjust(width) + " change" * bool(before)
+    block = [[Span("Counted exactly".ljust(_LABEL_COLUMNS), _HEADING), Span(heading, "muted")]]
+    for label, name, _ in shown:
+        row = [
+            Span(label.ljust(_LABEL_COLUMNS), "muted" if label[0] == " " else ""),
+            Span(_count(costs.costs(stage, rows), name).rjust(width)),
+            Span(_count(totals, name).rjust(width), "number"),
+        ]
+        if before:
+            counted_as = "idle_lanes" if name == "idle_share" else name
+            change = _change(getattr(before, counted_as), getattr(totals, counted_as))
+            row.append(change._replace(text=change.text.rjust(len(" change"))))
+        block.append(row)
+    return block
+
+
+def _count(costs: Costs, name: str) -> str:
+    value = getattr(costs, name)
+    if isinstance(value, float):
+        return percent(value)
+    text = f"{value:,}"
+    return text if len(text) <= _MOST_EXACT_COLUMNS else abridged(value)
+
+
+def _meters(estimate: Estimate) -> Block:
+    busiest = max(estimate.utilization.values(), default=0)
+    block = [[Span("Busy, estimated", _HEADING)]]
+    for unit, share in estimate.utilization.items():
+        if share:
+            role = "hot" if share == busiest and share > 1 / 2 else "cool"
+            block.append(_meter(_UNITS[unit], share, role, percent(share)))
+    occupancy = estimate.occupancy
+    is_full = occupancy.limit is Limit.THREADS
+    share = occupancy.threads / occupancy.max_threads
+    count = f"{occupancy.threads} of {occupancy.max_threads}"
+    limit = "the hardware's most" if is_full else f"limited by {occupancy.limit}"
+    return [
+        *block,
+        [Span("Threads resident ", _HEADING), Span(count)],
+        [Span(limit, "muted" if is_full else "warning")],
+    ]
+
+
+def _meter(label: str, share: float, role: str, figure: str) -> Spans:
+    track = Span(bar(share, _METER_COLUMNS), f"{role} {fill('rule', 45)}")
+    return [Span(label.ljust(max(map(len, _UNITS.values())) + 1)), track, Span(figure.rjust(5))]
+
+
+def _hottest(costs: CostMap, width: int, rows: int) -> Block:
+    stage = costs.ranked_stage
+    listing = costs.explorer.listings[stage]
+    title = "Hottest lines" if stage is Stage.SOURCE else f"Hottest in {stage.title}"
+    key = Span(f"  {keys_for('hottest(1)')} goes to the next", "comment", "hottest(1)")
+    block = [[Span(title, _HEADING), key]]
+    for hot in islice(costs.ranking(stage), max(rows - 1, _LEAST_HOTTEST_ROWS)):
+        row = listing.row(hot.start)
+        line = [
+            Span("▶" if (stage, hot) == costs.cursor else " ", "bold"),
+            Span(f"{costs.share(stage, hot):>4} "),
+            costs.bar(stage, hot, 4),
+            Span(f" {row.line or '':>{listing.line_digits}} ", "muted"),
+            *unindented(row.spans),
+        ]
+        block.append(clickable(cut(line, width), f"place({stage.value}, {hot.start})"))
+    return block
+
+
+def _flowed(blocks: Sequence[Block], last: Callable[[int, int], Block], width: int) -> Block:
+    """Side by side while they fit. `last` is made for the columns and rows that are left."""
+    lines: Block = []
+    band: Block = []
+    for block in blocks:
+        if band and _width(band) + _GAP + _width(block) > width:
+            lines += band
+            band = []
+        band = _beside(band, block)
+    left = width - _width(band) - _GAP
+    if left >= _LEAST_HOTTEST_COLUMNS:
+        return lines + _beside(band, last(left, len(band)))
+    return [*lines, *band, *last(width, 0)]
+
+
+def _width(block: Block) -> int:
+    return max(map(width_of, block), default=0)
+
+
+def _beside(left: Block, right: Block) -> Block:
+    start = _width(left) + _GAP if left else 0
+    nothing: Spans = []
+    return [[*padded(a, start), *b] for a, b in zip_longest(left, right, fillvalue=nothing)]
+
+
+def _explanations(profile: Profile, result: Result, width: int) -> Iterator[Spans]:
+    texts = []
+    if estimate := profile.estimate:
+        texts += [("Bound", estimate.reason), ("Threads", estimate.occupancy.reason)]
+    if launch := result.launch.kernel:
+        sizes = (
+            "×".join(map(str, each[: launch.dimensions]))
+            for each in (launch.global_size, launch.local_size)
+        )
+        words = "{} work-items in groups of {}".format(*sizes)
+        if result.launch.inferred.global_size:
+            words += f", which is only a guess; {keys_for('arguments')} sets your real sizes"
+        texts.append(("Launch", f"{words}."))
+    if estimate:
+        model = f"Cycles come from a model of {estimate.device}, and are no measurement."
+        texts.append(("Model", " ".join([model, *profile.notes])))
+    else:
+        texts += [("Note", note) for note in profile.notes]
+    for label, text in texts:
+        yield from paragraph(text, width, "muted", [Span(label.ljust(8), "accent")], hanging=True)
