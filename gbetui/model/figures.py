@@ -35,12 +35,12 @@ def bar(share: float, columns: int) -> str:
 
 
 def relative_change(before: int, now: int) -> str:
-    """Such as "▼35%" or "▲2.5×". Empty if there is none."""
+    """Such as "▼35%" or "▲2.5x". Empty if there is none."""
     if now == before:
         return ""
     if not before:
         return "▲new"
     ratio = now / before
     if ratio >= 2:
-        return f"▲{ratio:.1f}×" if ratio < 9.95 else f"▲{abridged(round(ratio))}×"
-    return f"▲{ratio - 1:.0%}".replace("▲0%", "▲<1%") if ratio > 1 else f"▼{percent(1 - ratio)}"
+        return f"▲{ratio:.1f}x" if ratio < 9.95 else f"▲{abridged(round(ratio))}x"
+    return f"{'▲' if ratio > 1 else '▼'}{percent(abs(ratio - 1))}"

@@ -42,7 +42,8 @@ _DEBUGGER_TABS = (
     Inspector.MEMORY,
     Inspector.STOPS,
 )
-_WIDE = (Inspector.RUN, Inspector.GPU, Inspector.PICTURE)  # each has the whole row
+# Each of these has the whole row.
+_WIDE = (Inspector.RUN, Inspector.GPU, Inspector.PICTURE, Inspector.TIMELINE)
 TALL = (
     *_WIDE,
     Inspector.WHY,
@@ -130,8 +131,7 @@ class PaneLayout:
         if self.shows_profile:
             usual = Inspector.PROFILE, Inspector.ACCESS
         first = self.inspector or (Inspector.FINDINGS if has_error else usual[0])
-        needs_row = first in (*_WIDE, Inspector.TIMELINE)
-        is_alone = self.zooms_inspector or needs_row or (has_error and is_in_source)
+        is_alone = self.zooms_inspector or first in _WIDE or (has_error and is_in_source)
         return [*dict.fromkeys([first, *usual])][: 1 if is_alone else 2]
 
 

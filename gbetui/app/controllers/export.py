@@ -38,7 +38,7 @@ class ExportController(Controller):
             ".html",
             "Web page",
             "this kernel in all stages, linked, as one HTML file",
-            partial(html_page, document, [unit] if unit else [], run.findings if run else ()),
+            partial(html_page, document, [unit] if unit else [], run),
         )
         inputs = [*inputs_of(document, self.simulation.spec)]  # no export may replace these
         if progress := self._lesson.progress:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from backend.base.wording import counted
 from backend.isa.describe import brief_send
@@ -108,7 +108,7 @@ def _pattern(access: Access) -> str:
     if access.is_block:
         return f"One block of {size}."
     active = [(lane, at) for lane, at in enumerate(access.offsets) if at is not None]
-    steps = {(b - a) / (n - m) for (m, a), (n, b) in zip(active, active[1:], strict=False)}
+    steps = {(b - a) / (n - m) for (m, a), (n, b) in pairwise(active)}
     words = f"{counted(len(active), 'lane')} of {size}"
     if steps == {0}:
         return f"{words}, all at one address."
@@ -139,8 +139,7 @@ def _cells(row: Sequence[Lanes], is_block: bool, roles: Sequence[str]) -> Spans:
             spans += [_UNUSED] * count
             continue
         name = "" if is_block else f"{lanes[0]}{'…' * (len(lanes) > 1)}"
-        text = f"[{name.ljust(count * _CELL - 2)}"
-        text = f"{text}]"[: count * _CELL]
+        text = f"[{name.ljust(count * _CELL - 2)}]"[: count * _CELL]
         spans.append(Span(text, f"text {fill(role, 45 if lanes[0] % 2 else 30)}"))
     return spans
 

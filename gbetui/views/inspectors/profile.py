@@ -1,7 +1,8 @@
 """The Profile inspector: the estimate, the advice, the exact counts and the hottest rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from functools import partial, reduce
+from itertools import chain, islice, zip_longest
 from operator import attrgetter
 
 from backend.base.wording import counted
@@ -22,6 +23,7 @@ from gbetui.model.spans import (
     unindented,
     width_of,
 )
+from gbetui.run.launch import Launch
 from gbetui.run.profile.data import Costs, Profile
 from gbetui.run.result import Result
 
@@ -68,24 +70,37 @@ def estimate_caption(profile: Profile) -> Spans:
 def profile_sheet(costs: CostMap, area: Viewport, result: Result) -> Sheet:
     """On a low screen, the later advice follows the counts."""
     profile = costs.profile
-    advice = [
-        [clickable(line, f"advice({number})") for line in _advice(each.message, area.width)]
-        for number, each in enumerate(profile.advice)
-    ]
+    advice = _advice(profile, area.width)
     first = max(area.height // 4, 1)
     lines = [*_headline(costs, area.width), *_doubts(result, area.width)]
-    lines += [line for each in advice[:first] for line in each]
-    blocks = [_counts(costs)]
-    if profile.estimate:
-        blocks.append(_meters(profile.estimate))
-    lines += _flowed(blocks, lambda width, rows: _hottest(costs, width, rows), area.width)
-    lines += [line for each in advice[first:] for line in each]
-    lines += _explanations(profile, result, area.width)
+    lines += chain(*advice[:first])
+    blocks = [_counts(costs, has_cursor=True), *_meters(profile.estimate)]
+    lines += _flowed(blocks, partial(_hottest, costs), area.width)
+    lines += chain(*advice[first:])
+    remedy = f"; {keys_for('arguments')} sets your own sizes"
+    lines += _explanations(profile, _launch_in_words(result.launch, remedy), area.width)
     return Sheet(lines, estimate_caption(profile))
 
 
-def _advice(message: str, width: int) -> Block:
-    return paragraph(message, width, "warning", [Span("» ", "warning bold")])
+def profile_summary(costs: CostMap, width: int, launch: Launch) -> Block:
+    """For an export, which has no cursor and no keys."""
+    profile = costs.profile
+    blocks = [_counts(costs, has_cursor=False), *_meters(profile.estimate)]
+    return [
+        *_headline(costs, width),
+        *chain(*_advice(profile, width)),
+        *reduce(_beside, blocks),
+        *_explanations(profile, _launch_in_words(launch), width),
+    ]
+
+
+def _advice(profile: Profile, width: int) -> list[Block]:
+    lead = [Span("» ", "warning bold")]
+    blocks = (paragraph(each.message, width, "warning", lead) for each in profile.advice)
+    return [
+        [clickable(line, f"advice({number})") for line in block]
+        for number, block in enumerate(blocks)
+    ]
 
 
 def _headline(costs: CostMap, width: int) -> Block:
@@ -136,7 +151,7 @@ def _change(before: int, now: int) -> Span:
     return Span(relative_change(before, now), role)
 
 
-def _counts(costs: CostMap) -> Block:
+def _counts(costs: CostMap, has_cursor: bool) -> Block:
     stage, rows = costs.cursor
     line = costs.explorer.listings[stage].lines[rows.start]
     here = f"line {line[1]}" if stage is Stage.SOURCE and line else "this row"
@@ -146,12 +161,12 @@ def _counts(costs: CostMap) -> Block:
     shown = [row for row in _COUNTS if any(map(attrgetter(row[2]), kernels))]
     # The kernel's counts set the widths, so that the table stays still while the cursor moves.
     width = max(len("this row"), *(len(_count(totals, name)) for _, name, _ in _COUNTS)) + 1
-    heading = here.rjust(width) + "kernel".rjust(width) + " change" * bool(before)
+    heading = here.rjust(width) * has_cursor + "kernel".rjust(width) + " change" * bool(before)
     block = [[Span("Counted exactly".ljust(_LABEL_COLUMNS), _HEADING), Span(heading, "muted")]]
     for label, name, _ in shown:
         row = [
             Span(label.ljust(_LABEL_COLUMNS), "muted" if label[0] == " " else ""),
-            Span(_count(costs.costs(stage, rows), name).rjust(width)),
+            Span(_count(costs.costs(stage, rows), name).rjust(width) * has_cursor),
             Span(_count(totals, name).rjust(width), "number"),
         ]
         if before:
@@ -170,28 +185,30 @@ def _count(costs: Costs, name: str) -> str:
     return text if len(text) <= _MOST_EXACT_COLUMNS else abridged(value)
 
 
-def _meters(estimate: Estimate) -> Block:
+def _meters(estimate: Estimate | None) -> Iterator[Block]:
+    if estimate is None:
+        return
     busiest = max(estimate.utilization.values(), default=0)
     block = [[Span("Busy, estimated", _HEADING)]]
     for unit, share in estimate.utilization.items():
         if share:
             role = "hot" if share == busiest and share > 1 / 2 else "cool"
-            block.append(_meter(_UNITS[unit], share, role, percent(share)))
+            block.append(_meter(_UNITS[unit], share, role))
     occupancy = estimate.occupancy
     is_full = occupancy.limit is Limit.THREADS
-    share = occupancy.threads / occupancy.max_threads
     count = f"{occupancy.threads} of {occupancy.max_threads}"
     limit = "the hardware's most" if is_full else f"limited by {occupancy.limit}"
-    return [
+    yield [
         *block,
         [Span("Threads resident ", _HEADING), Span(count)],
         [Span(limit, "muted" if is_full else "warning")],
     ]
 
 
-def _meter(label: str, share: float, role: str, figure: str) -> Spans:
+def _meter(label: str, share: float, role: str) -> Spans:
     track = Span(bar(share, _METER_COLUMNS), f"{role} {fill('rule', 45)}")
-    return [Span(label.ljust(max(map(len, _UNITS.values())) + 1)), track, Span(figure.rjust(5))]
+    columns = max(map(len, _UNITS.values())) + 1
+    return [Span(label.ljust(columns)), track, Span(percent(share).rjust(5))]
 
 
 def _hottest(costs: CostMap, width: int, rows: int) -> Block:
@@ -238,23 +255,22 @@ def _beside(left: Block, right: Block) -> Block:
     return [[*padded(a, start), *b] for a, b in zip_longest(left, right, fillvalue=nothing)]
 
 
-def _explanations(profile: Profile, result: Result, width: int) -> Iterator[Spans]:
-    texts = []
+def _explanations(profile: Profile, launch: str, width: int) -> Iterator[Spans]:
+    texts = [("Launch", launch)] if launch else []
     if estimate := profile.estimate:
-        texts += [("Bound", estimate.reason), ("Threads", estimate.occupancy.reason)]
-    if launch := result.launch.kernel:
-        sizes = (
-            "×".join(map(str, each[: launch.dimensions]))
-            for each in (launch.global_size, launch.local_size)
-        )
-        words = "{} work-items in groups of {}".format(*sizes)
-        if result.launch.inferred.global_size:
-            words += f", which is only a guess; {keys_for('arguments')} sets your real sizes"
-        texts.append(("Launch", f"{words}."))
-    if estimate:
         model = f"Cycles come from a model of {estimate.device}, and are no measurement."
+        texts += [("Bound", estimate.reason), ("Threads", estimate.occupancy.reason)]
         texts.append(("Model", " ".join([model, *profile.notes])))
     else:
         texts += [("Note", note) for note in profile.notes]
     for label, text in texts:
         yield from paragraph(text, width, "muted", [Span(label.ljust(8), "accent")], hanging=True)
+
+
+def _launch_in_words(launch: Launch, remedy: str = "") -> str:
+    if (kernel := launch.kernel) is None:
+        return ""
+    items = "x".join(map(str, kernel.global_size[: kernel.dimensions]))
+    group = "x".join(map(str, kernel.local_size[: kernel.dimensions]))
+    guess = f", which is a guess{remedy}" if launch.inferred.global_size else ""
+    return f"{items} work-items in groups of {group}{guess}."

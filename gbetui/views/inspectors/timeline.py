@@ -21,7 +21,7 @@ _LABEL_COLUMNS = 10
 _SHARE_COLUMNS = 7
 _TICK_COLUMNS = 20
 _COLUMNS_OF_A_MESSAGE = 8  # in the close view, for the usual wait
-_CLOSE_CYCLES = 8  # a column, where no thread waits for a message
+_CLOSE_CYCLES = 8  # the least that a column of that view has
 _LEVELS = "▁▂▃▄▅▆▇█"
 _WAITS = {  # the sign, its role, and what the thread waits for
     State.MEMORY: ("─", "cool", "message"),
@@ -81,14 +81,6 @@ def timeline_sheet(costs: CostMap, area: Viewport, is_whole: bool) -> Sheet:
         words += f"{keys_for('zoom_timeline')} shows {other}. "
     words += "Issues have their line's colour, and a click goes to the instruction."
     lines += paragraph(words, area.width, "muted")
-    if len(lines) > area.height + 2:  # the legend matters more than the cursor's marks
-        lines = [
-            chart.legend,
-            *chart.rows,
-            cursor,
-            *chart.head,
-            *lines[len(chart.head) + len(chart.rows) + 2 :],
-        ]
     return Sheet(lines, estimate_caption(costs.profile))
 
 
@@ -99,12 +91,10 @@ def _timeline(costs: CostMap) -> Timeline:
 
 @lru_cache(maxsize=1)
 def _survey(costs: CostMap) -> tuple[int, dict[int, int]]:
-    """The scale at which waits can be seen, and the cycle in which each instruction first issues."""
+    """The scale at which waits can be seen, and when each instruction first issues."""
     periods = sorted((each for row in _timeline(costs).rows for each in row), reverse=True)
     waits = [each.end - each.start for each in periods if each.state is State.MEMORY]
-    scale = (
-        max(round(median(waits) / _COLUMNS_OF_A_MESSAGE), _CLOSE_CYCLES) if waits else _CLOSE_CYCLES
-    )
+    scale = max(round(median(waits or [0]) / _COLUMNS_OF_A_MESSAGE), _CLOSE_CYCLES)
     return scale, {each.position: each.start for each in periods if each.state is State.ISSUING}
 
 
@@ -136,9 +126,7 @@ def _chart(costs: CostMap, window: _Window) -> _Chart:
     rows.append([label, levels, Span(any_share.rjust(_SHARE_COLUMNS), "bold")])
     states = {each.state for row in threads for each in row}
     width = window.columns + _LABEL_COLUMNS + _SHARE_COLUMNS
-    words = (
-        "While one thread waits, another can issue. Only a gap in the whole EU's row is time lost."
-    )
+    words = "While one thread waits, others can issue. That is how an EU hides latency."
     return _Chart(paragraph(words, width), rows, _legend(states), issued)
 
 
