@@ -16,8 +16,8 @@ _EDIT = Hint("open_editor", "edit")
 _FIND = Hint("search", "find")
 _FINDING = Hint("next_finding(1)", "finding")
 _WRITER = Hint("debug_writer", "who wrote")
-_HOTTEST = Hint("hottest(1)", "hottest")
-_PROFILE = Hint("hottest(1)", "profile")
+_HOTTEST = Hint("search_again(1)", "hottest")
+_PROFILE = Hint("profile", "profile")
 _STEPPING = (
     Hint("step(1)", "step"),
     Hint("step(-1)", "back"),
@@ -68,20 +68,21 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
         return [*lesson, _STAGE, _RUN, Hint("reference", "explain")]
     if Need.DIFFERENCE in situation:
         return [Hint("next_finding(1)", "difference"), _WRITER, _STAGE, _RUN, _DEBUG]
+    hottest = _PROFILE if workspace.pattern else _HOTTEST
     if workspace.layout.shows_profile and (costs := workspace.margins.costs):
         advice = [Hint("next_advice", "advice")] if costs.profile.advice else []
         views = Hint("next_inspector", "next view")
-        return [_HOTTEST, *advice, views, *findings, _STAGE, Hint("arguments", "launch"), _EDIT]
+        return [hottest, *advice, views, *findings, _STAGE, Hint("arguments", "launch"), _EDIT]
     focus = explorer.focus(Stage.REGS)
     if focus and explorer.unit and any(each in explorer.unit.findings for each in focus.findings):
         findings.insert(0, Hint("playground", "mend"))
         if any(each.other_instruction is not None for each in focus.findings):
             findings.append(Hint("awaited", "other instruction"))
     elif Need.COUNTS in situation:
-        findings += [_PROFILE, _WRITER]
+        findings += [hottest, _WRITER]
     document = explorer.document
     edit = [] if all(map(document.is_disassembled, document.sources)) else [_EDIT]
     if focus and focus.findings:
         return [*findings, *edit, _STAGE, _WHY, _RUN, _DEBUG, _FIND]
-    profile = [] if _PROFILE in findings else [_PROFILE]
-    return [*findings, _STAGE, _WHY, _RUN, _DEBUG, *edit, *profile, _FIND]
+    profile = [] if hottest in findings else [_PROFILE]
+    return [*findings, _STAGE, _WHY, _RUN, _DEBUG, *edit, _FIND, *profile]

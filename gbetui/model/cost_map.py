@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 CHANGE_COLUMNS = 7
 _LEAST_CHANGE = 0.005  # of the kernel's cycles
-_HOT = 2 / 3  # of the hottest row's cost
+_LEAST_FULL_BAR = 1 / 5  # of the kernel's weight
+_HOT = 2 / 3  # of a full bar
 _WARM = 1 / 4
 
 
@@ -114,9 +115,10 @@ class CostMap:
         return self._costs[stage, rows]
 
     def bar(self, stage: Stage, rows: range, columns: int) -> Span:
-        """The hottest row of the stage fills it."""
+        """The hottest row of the stage fills it, unless no row stands out."""
         ranking = self.ranking(stage)
-        heat = ranking.get(rows, 0) / next(iter(ranking.values()), 1)
+        full = max(next(iter(ranking.values()), 1), _LEAST_FULL_BAR * self.total)
+        heat = ranking.get(rows, 0) / full
         role = "hot" if heat >= _HOT else "warm" if heat >= _WARM else "cool"
         return Span(bar(heat, columns), role)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from textual.actions import SkipAction
+
 from backend.base.errors import Error
 from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
@@ -102,7 +104,7 @@ class ProfileController(Controller):
         if self.simulation.is_running or isinstance(self.simulation.outcome, Error):
             return self.simulation.sheet(viewport, is_whole=False)
         if (costs := self._costs) is None:
-            return remark(f"{keys_for('hottest(1)')} runs the kernel, and shows what it costs.")
+            return remark(f"{keys_for('profile')} runs the kernel, and shows what it costs.")
         from gbetui.views.inspectors.access import access_sheet
         from gbetui.views.inspectors.profile import profile_sheet
         from gbetui.views.inspectors.timeline import timeline_sheet
@@ -121,10 +123,18 @@ class ProfileController(Controller):
             self._visited = None
             self.layout.reveal(Inspector.PROFILE)
 
-    def action_hottest(self, direction: int) -> str | None:
+    def action_search_again(self, direction: int) -> None:
+        """After a run, and with no search, the keys for the next match go by the hot rows."""
+        if self._costs is None or self.workspace.pattern:
+            raise SkipAction
+        self._reveal()
+        self._go_to_hot_row(self._costs, direction)
+
+    def action_profile(self) -> str | None:
+        self.workspace.pattern = None
         if self._costs and not self.simulation.is_running:
-            self._reveal()
-            self._go_to_hot_row(self._costs, direction)
+            self._visited = None
+            self.action_search_again(1)
             return None
         if self._debug.is_open:
             return f"A profile needs a whole run; {keys_for('debug')} leaves the debugger."
@@ -143,14 +153,14 @@ class ProfileController(Controller):
         if not ranking:
             return
         rank = 0
-        if costs.cursor == self._visited:
+        if costs.cursor == self._visited and stage is costs.explorer.stage:
             rank = (ranking.index(self._visited[1]) + direction) % len(ranking)
         self.explorer.move_to(stage, ranking[rank].start)
         self._visited = costs.cursor
 
     def action_next_advice(self) -> str | None:
         if self._costs is None:
-            return f"Advice needs a run, which {keys_for('hottest(1)')} starts."
+            return f"Advice needs a run, which {keys_for('profile')} starts."
         if not (advice := self._costs.profile.advice):
             return "The counts support no advice."
         self._reveal()

@@ -215,8 +215,7 @@ def _hottest(costs: CostMap, width: int, rows: int) -> Block:
     stage = costs.ranked_stage
     listing = costs.explorer.listings[stage]
     title = "Hottest lines" if stage is Stage.SOURCE else f"Hottest in {stage.title}"
-    key = Span(f"  {keys_for('hottest(1)')} goes to the next", "comment", "hottest(1)")
-    block = [[Span(title, _HEADING), key]]
+    block = [[Span(title, _HEADING), Span(", estimated" * bool(costs.profile.estimate), _HEADING)]]
     for hot in islice(costs.ranking(stage), max(rows - 1, _LEAST_HOTTEST_ROWS)):
         row = listing.row(hot.start)
         line = [
