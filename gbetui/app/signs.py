@@ -16,7 +16,7 @@ SIGNS = (
     ("✓ ✗", "A legal or illegal layout"),
     ("▸", "A builtin's code, folded"),
     ("◆", "In a scroll bar: linked rows"),
-    ("12 38% █", "Runs, active lanes, ≈cost"),
+    ("9 38% █", "Runs, active lanes, ≈cost"),
     ("(3)", "A register of three values"),
 )
 WAIT_SIGNS = (
@@ -28,8 +28,8 @@ SIGNS_WITH_WAITS = (*(each for each in SIGNS if each[0] not in ("▸", "◆")), 
 PROFILE_SIGNS = (
     *_ALWAYS[:3],
     ("≈", "Estimated, never measured"),
-    ("45% ██▌", "Share of estimated cycles"),
-    ("▲ ▼", "Costlier; cheaper than before"),
+    ("45% ██▌", "Estimated share of cycles"),
+    ("▲ ▼", "More; less than before"),
     ("»", "Advice; a click goes there"),
     ("[3 ]", "The bytes of lane 3"),
     ("[0…]", "Shared by several lanes"),

@@ -9,7 +9,7 @@ from gbetui.document.settings import Settings
 from gbetui.model.lessons.catalogue import lessons
 from gbetui.views.export.screens import capture, colours_of, font_of
 from tests.app.driving import LARGE, MEDIUM, SMALL, drives_app, opened
-from tests.app.kernels import COLLATZ, SUMS, WAITS
+from tests.app.kernels import COLLATZ, SUMS, TRANSPOSE, WAITS
 from tests.diagnose.kernels import BUMP
 from tests.inputs import SCALE, saved
 
@@ -20,6 +20,7 @@ FILES = {
     "bump.cl": BUMP,
     "collatz.cl": COLLATZ,
     "sums.asm": SUMS,
+    "transpose.cl": TRANSPOSE,
     "waits.asm": WAITS,
 }
 
@@ -31,6 +32,8 @@ MODES = {
     "inspect": ("scale.cl", "down 5"),
     "waits": ("waits.asm", "down down space v w"),
     "debug": ("collatz.cl", "d s s 5 s"),
+    "profile": ("transpose.cl", "space h"),
+    "timeline": ("transpose.cl", "space h i i"),
     "passes": ("scale.cl", "space p right"),
     "compare": ("scale.cl", "space c enter n"),
     "playground": ("sums.asm", "space y tab tab"),

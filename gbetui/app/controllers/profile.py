@@ -125,7 +125,8 @@ class ProfileController(Controller):
 
     def action_search_again(self, direction: int) -> None:
         """After a run, and with no search, the keys for the next match go by the hot rows."""
-        if self._costs is None or self.workspace.pattern:
+        is_stepping = self._debug.is_open and not self.layout.shows_profile
+        if self._costs is None or self.workspace.pattern or is_stepping:
             raise SkipAction
         self._reveal()
         self._go_to_hot_row(self._costs, direction)
@@ -134,7 +135,8 @@ class ProfileController(Controller):
         self.workspace.pattern = None
         if self._costs and not self.simulation.is_running:
             self._visited = None
-            self.action_search_again(1)
+            self._reveal()
+            self._go_to_hot_row(self._costs, 1)
             return None
         if self._debug.is_open:
             return f"A profile needs a whole run; {keys_for('debug')} leaves the debugger."
