@@ -207,8 +207,11 @@ class Board(Container):
         """While the cursor is at the program counter, every pane keeps the counter in view."""
         here = explorer.rows_at_cursor(explorer.stage) if explorer.listings else []
         is_at_counter = any(row in here for row in margins.counter.get(explorer.stage, ()))
+        costliest = margins.costliest_rows() if margins.is_profiled else {}
+        standing_out = margins.counter if is_at_counter else costliest
         for stage, pane in self.panes.items():
-            pane.counter = margins.counter.get(stage, ()) if is_at_counter else ()
+            pane.counter = standing_out.get(stage, ())
+            pane.is_profiled = margins.is_profiled
             pane.set_margin(partial(margins.spans, stage), margins.header(stage))
 
     def _point(self, explorer: Explorer, pattern: re.Pattern[str] | None, y: int | None) -> None:

@@ -33,7 +33,7 @@ PROFILE_SIGNS = (
     ("»", "Advice; a click goes there"),
     ("[3 ]", "The bytes of lane 3"),
     ("[0…]", "Shared by several lanes"),
-    ("▂▅█", "A thread issues, so much"),
+    ("▂▄▇", "A thread issues, so much"),
 )
 DEBUGGER_SIGNS = (
     ("→", "The next instruction to run"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gbetui.document.revisions import paired_lines, split_lines
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
-from gbetui.model.figures import abridged, bar, percent
+from gbetui.model.figures import abridged, bar, percent, rounded
 from gbetui.model.listings import SourceLine, source_line
 from gbetui.model.spans import Span
 
@@ -106,6 +106,10 @@ class CostMap:
         explorer = self.explorer
         return explorer.stage, explorer.listings[explorer.stage].fold_at(explorer.row)
 
+    def costliest(self) -> int | None:
+        """The position of that instruction, among those at the cursor."""
+        return max(self.positions(*self.cursor), key=self.weights.__getitem__, default=None)
+
     def costs(self, stage: Stage, rows: range) -> Costs:
         from gbetui.run.profile.data import Costs  # the stages are drawn without numpy
 
@@ -134,7 +138,9 @@ class CostMap:
         change = now - self._earlier_cycles.get(row, 0)
         if abs(change) <= _LEAST_CHANGE * max(self.total, 1):
             return Span(" " * CHANGE_COLUMNS)
-        text = f"{'▲' if change > 0 else '▼'}{abridged(abs(change))}".rjust(CHANGE_COLUMNS)
+        text = f"{'▲' if change > 0 else '▼'}{abridged(rounded(abs(change), 2))}".rjust(
+            CHANGE_COLUMNS
+        )
         return Span(text, "error" if change > 0 else "good")
 
     @cached_property

@@ -16,9 +16,13 @@ def abridged(count: int) -> str:
     return text
 
 
+def rounded(count: int, digits: int) -> int:
+    return round(count, digits - len(str(count)))
+
+
 def estimated(count: int) -> str:
     """More digits would claim more than a model knows."""
-    return f"≈{round(count, _ESTIMATE_DIGITS - len(str(count))):,}"
+    return f"≈{rounded(count, _ESTIMATE_DIGITS):,}"
 
 
 def percent(share: float) -> str:

@@ -92,6 +92,20 @@ class Margins:
         self.costs = costs
         self._tallies = {}
 
+    @property
+    def is_profiled(self) -> bool:
+        return bool(self.costs and self.shows_counts and self.shows_cost_shares)
+
+    def costliest_rows(self) -> Mapping[Stage, Sequence[int]]:
+        """Those of the costliest instruction at the cursor, in other stages."""
+        position = self.costs.costliest() if self.costs else None
+        code = self._explorer.code(Stage.REGS)
+        if position is None or code is None:
+            return {}
+        row = code.row_of[position]
+        rows = self._explorer.links_of(Stage.REGS, range(row, row + 1)) | {Stage.REGS: [row]}
+        return rows | {Stage.SOURCE: [], self._explorer.stage: []}
+
     def header(self, stage: Stage) -> str:
         """As wide as the margin."""
         return self._costs_header(stage) + "  " * self.is_debugging

@@ -26,6 +26,7 @@ _MARGIN = 2  # lines kept in view around the cursor
 _EDGE_COLUMNS = 1  # the scroll bar
 _LEAST_SOURCE_COLUMNS = 28
 _LEAST_CODE_COLUMNS = 48
+_LEAST_PROFILED_COLUMNS = 36  # a profile is mostly read in Source
 _MOST_UNFOCUSED_COLUMNS = 72
 _LEAST_NOTE_COLUMNS = 24  # a shorter note shows whole, or not at all
 _ROWS_FOR_HEADER = 6  # a lower pane has none
@@ -60,7 +61,9 @@ class StagePane(Panel):
         self.pattern: re.Pattern[str] | None = None
         self.live_ranges: Sequence[LiveRange] = ()
         self.wait_arrows = WaitArrows()
-        self.counter: Sequence[int] = ()  # the rows of the program counter, if it is at the cursor
+        # Linked rows that stand out and stay in view: the program counter's, or the costliest.
+        self.counter: Sequence[int] = ()
+        self.is_profiled = False
         self._margin: Callable[[range], tuple[Span, ...]] = lambda rows: ()
         self.subject = ""  # the header of the text. Without one, the gutter has none either
         self.caption: Spans = []  # for the right end of the title
@@ -94,10 +97,16 @@ class StagePane(Panel):
         rows = self._lines.usual_length + 1
         return rows + (rows + 1 >= _ROWS_FOR_HEADER)
 
+    def _full_gutter(self) -> Gutter:
+        """Beside the profile's bars, those of the registers in use would only confuse."""
+        assert self.rows is not None
+        gutter = gutter_of(self.rows, self._margin_header)
+        return gutter._replace(gauge=0) if self.is_profiled else gutter
+
     def need(self, is_focused: bool) -> ColumnNeed:
         """Text that wraps loses nothing in fewer columns, so it asks for less."""
         assert self.rows is not None
-        gutter = gutter_of(self.rows, self._margin_header)
+        gutter = self._full_gutter()
         usual, long, longest = self.rows.widths
         frame = gutter.width + _EDGE_COLUMNS
         least = gutter.narrowed(0).width + _EDGE_COLUMNS
@@ -105,7 +114,8 @@ class StagePane(Panel):
             enough = max(usual, _LEAST_SOURCE_COLUMNS)
             return ColumnNeed(least + _LEAST_SOURCE_COLUMNS, frame + enough, frame + longest)
         enough = long if is_focused else min(long, _MOST_UNFOCUSED_COLUMNS)
-        return ColumnNeed(least + _LEAST_CODE_COLUMNS, frame + enough, frame + longest)
+        least += _LEAST_PROFILED_COLUMNS if self.is_profiled else _LEAST_CODE_COLUMNS
+        return ColumnNeed(least, frame + enough, frame + longest)
 
     @property
     def cursor_y(self) -> int | None:
@@ -142,7 +152,7 @@ class StagePane(Panel):
         width, height = size
         self._strips.clear()
         room = width - _EDGE_COLUMNS
-        self._gutter = gutter_of(rows, self._margin_header).narrowed(room - rows.widths.usual)
+        self._gutter = self._full_gutter().narrowed(room - rows.widths.usual)
         self._lines = LineMap(rows, max(room - self._gutter.width, 1) if width else 0, height - 2)
 
     def point(self, cursor: int | None, linked: Sequence[int], y: int, align: bool) -> None:

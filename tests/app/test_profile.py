@@ -86,7 +86,7 @@ async def test_a_line_of_many_instructions_looks_costlier_and_n_goes_by_cost(tmp
         await user.press("1")
         await user.find("x[i]")
         await user.press("n")
-        assert cursor_number(user) == 6
+        assert cursor_number(user) == 4
 
 
 @drives_app

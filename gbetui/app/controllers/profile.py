@@ -159,6 +159,7 @@ class ProfileController(Controller):
             rank = (ranking.index(self._visited[1]) + direction) % len(ranking)
         self.explorer.move_to(stage, ranking[rank].start)
         self._visited = costs.cursor
+        self.explorer.prefer(self.workspace.margins.costliest_rows())
 
     def action_next_advice(self) -> str | None:
         if self._costs is None:

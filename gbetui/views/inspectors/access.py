@@ -12,13 +12,11 @@ from gbetui.document.settings import Stage
 from gbetui.model.cost_map import CostMap
 from gbetui.model.figures import percent
 from gbetui.model.sheet import Sheet, Viewport
-from gbetui.model.spans import Span, Spans, clickable, fill, padded, paragraph, width_of
+from gbetui.model.spans import Span, Spans, clickable, fill, padded, paragraph, text_of, width_of
 from gbetui.run.profile.data import Access
 
 _CELL = 4  # columns for a dword
 _LINE_DWORDS = CACHE_LINE_BYTES // BANK_BYTES
-_MOST_PICTURES = 4
-_MOST_LISTED = 20
 _UNUSED = Span(" ·  ", "rule")
 _CAPTION = [Span("simulated", "warning bold")]
 
@@ -29,15 +27,31 @@ def access_sheet(costs: CostMap, area: Viewport) -> Sheet:
     """The sends at the cursor, the most wasteful first. Where there is none, a list of all."""
     accesses = costs.profile.accesses
     here = [position for position in costs.positions(*costs.cursor) if position in accesses]
+    return _sheet(costs, (*here,), area)
+
+
+@lru_cache(maxsize=64)
+def _sheet(costs: CostMap, here: tuple[int, ...], area: Viewport) -> Sheet:
     if not here:
         return Sheet(_all_sends(costs, area.width), _CAPTION)
-    positions = _worst_first(costs, here)
-    lines = []
-    for position in positions[:_MOST_PICTURES]:
-        lines += [*access_picture(costs, position, area), []]
-    if rest := positions[_MOST_PICTURES:]:
-        lines.append([Span(f"{counted(len(rest), 'more send')} here: Regs has each", "comment")])
-    return Sheet(lines if rest else lines[:-1], _CAPTION)
+    lines: list[Spans] = []
+    for first, *others in _alike(costs, here):
+        title, *picture = access_picture(costs, first, area)
+        lines += [[*title, *_more(others)], *picture, []]
+    return Sheet(lines[:-1], _CAPTION)
+
+
+def _alike(costs: CostMap, positions: Sequence[int]) -> list[list[int]]:
+    """Sends that would be described in the same words, as in an unrolled loop."""
+    groups = defaultdict(list)
+    for position in _worst_first(costs, positions):
+        words = text_of(_title(costs, position)), _pattern(costs.profile.accesses[position])
+        groups[words].append(position)
+    return [*groups.values()]
+
+
+def _more(others: Sequence[int]) -> Spans:
+    return [Span(f"  +{len(others):,} alike", "comment")] if others else []
 
 
 def _worst_first(costs: CostMap, positions: Sequence[int]) -> list[int]:
@@ -50,11 +64,11 @@ def _worst_first(costs: CostMap, positions: Sequence[int]) -> list[int]:
 
 
 def _all_sends(costs: CostMap, width: int) -> list[Spans]:
-    positions = _worst_first(costs, [*costs.profile.accesses])
-    if not positions:
+    groups = _alike(costs, [*costs.profile.accesses])
+    if not groups:
         return [[Span("The run made no access to a buffer or to local memory.", "muted")]]
     words = "No access at the cursor has a picture. These have, the most wasteful first:"
-    titles = [_title(costs, position) for position in positions[:_MOST_LISTED]]
+    titles = [[*_title(costs, first), *_more(others)] for first, *others in groups]
     return [*paragraph(words, width, "muted"), *titles]
 
 
@@ -96,7 +110,8 @@ def access_picture(costs: CostMap, position: int, area: Viewport) -> list[Spans]
     access = costs.profile.accesses[position]
     runs = costs.profile.instructions[position].instructions
     group = ",".join(map(str, access.group))
-    which = f"The worst of {runs:,} executions" if runs > 1 else "Its one execution"
+    one = "The worst" if _verdict(access)[1] else "One"
+    which = f"{one} of {runs:,} executions" if runs > 1 else "Its one execution"
     words = f"{_pattern(access)} {which}: thread {access.thread} of group {group}."
     note = paragraph(words, area.width, "muted")
     picture = _picture(access, Viewport(area.width, area.height - 1))
@@ -116,7 +131,6 @@ def _pattern(access: Access) -> str:
     return f"{words}, {abs(step):,.0f} bytes apart." if is_even else f"{words}."
 
 
-@lru_cache(maxsize=64)
 def _picture(access: Access, area: Viewport) -> list[Spans]:
     by_dword: dict[int, set[int]] = defaultdict(set)
     used: dict[int, set[int]] = defaultdict(set)  # bytes, by line
@@ -150,12 +164,12 @@ def _cache_lines(
     """A row for each line. If they are too many for that, small ones stand in columns."""
     role = "hot" if _verdict(access)[1] else "good"
     labels = {line: f"{line * CACHE_LINE_BYTES:#x}" for line in used}
-    digits = max(len("line"), *map(len, labels.values())) + 1
+    digits = max(len("offset"), *map(len, labels.values())) + 1
     rows = {
         line: [lanes.get(line * _LINE_DWORDS + n, ()) for n in range(_LINE_DWORDS)] for line in used
     }
     ruler = "".join(f"+{n * BANK_BYTES}".ljust(4 * _CELL) for n in range(0, _LINE_DWORDS, 4))
-    large = [[Span(f"{'line':<{digits}}{ruler} used", "muted")]]
+    large = [[Span(f"{'offset':<{digits}}{ruler} used", "muted")]]
     small = []
     for line, row in rows.items():
         label = Span(labels[line].ljust(digits), "muted")

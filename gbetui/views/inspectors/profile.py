@@ -1,5 +1,6 @@
 """The Profile inspector: the estimate, the advice, the exact counts and the hottest rows."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain, islice, zip_longest
@@ -33,8 +34,9 @@ _GAP = 3  # between blocks
 _LABEL_COLUMNS = 16
 _MOST_EXACT_COLUMNS = 11  # a longer count is abridged
 _METER_COLUMNS = 8
-_LEAST_HOTTEST_COLUMNS = 34
+_LEAST_HOTTEST_COLUMNS = 28
 _LEAST_HOTTEST_ROWS = 5
+_ROWS_FOR_BLANKS = 16  # a lower inspector has no blank lines
 _HEADING = "accent bold"
 # Each count, and what must have happened for its row to show.
 _COUNTS = (
@@ -73,12 +75,13 @@ def profile_sheet(costs: CostMap, area: Viewport, result: Result) -> Sheet:
     advice = _advice(profile, area.width)
     first = max(area.height // 4, 1)
     lines = [*_headline(costs, area.width), *_doubts(result, area.width)]
-    lines += chain(*advice[:first])
+    lines += _guess(result.launch, area.width)
+    blank: Block = [[]] if area.height >= _ROWS_FOR_BLANKS else []
     blocks = [_counts(costs, has_cursor=True), *_meters(profile.estimate)]
+    lines += chain(*advice[:first], blank)
     lines += _flowed(blocks, partial(_hottest, costs), area.width)
-    lines += chain(*advice[first:])
-    remedy = f"; {keys_for('arguments')} sets your own sizes"
-    lines += _explanations(profile, _launch_in_words(result.launch, remedy), area.width)
+    lines += chain(blank, *advice[first:])
+    lines += _explanations(profile, result.launch, area.width)
     return Sheet(lines, estimate_caption(profile))
 
 
@@ -90,7 +93,7 @@ def profile_summary(costs: CostMap, width: int, launch: Launch) -> Block:
         *_headline(costs, width),
         *chain(*_advice(profile, width)),
         *reduce(_beside, blocks),
-        *_explanations(profile, _launch_in_words(launch), width),
+        *_explanations(profile, launch, width),
     ]
 
 
@@ -146,6 +149,15 @@ def _doubts(result: Result, width: int) -> Block:
     return [clickable(line, "next_finding(1)") for line in lines]
 
 
+def _guess(launch: Launch, width: int) -> Block:
+    """A guessed launch is small, and what bounds it need not bound a real one."""
+    if not launch.inferred.global_size:
+        return []
+    items = counted(math.prod(launch.inferred.global_size), "work-item")
+    words = f"For a guessed launch of {items}; {keys_for('arguments')} sets your own sizes."
+    return [clickable(line, "arguments") for line in paragraph(words, width, "comment")]
+
+
 def _change(before: int, now: int) -> Span:
     role = "error" if now > before else "good" if now < before else "muted"
     return Span(relative_change(before, now), role)
@@ -197,11 +209,11 @@ def _meters(estimate: Estimate | None) -> Iterator[Block]:
     occupancy = estimate.occupancy
     is_full = occupancy.limit is Limit.THREADS
     count = f"{occupancy.threads} of {occupancy.max_threads}"
-    limit = "the hardware's most" if is_full else f"limited by {occupancy.limit}"
+    limit = "all that a subslice holds" if is_full else f"limited by {occupancy.limit}"
     yield [
-        *block,
         [Span("Threads resident ", _HEADING), Span(count)],
         [Span(limit, "muted" if is_full else "warning")],
+        *block,
     ]
 
 
@@ -254,22 +266,21 @@ def _beside(left: Block, right: Block) -> Block:
     return [[*padded(a, start), *b] for a, b in zip_longest(left, right, fillvalue=nothing)]
 
 
-def _explanations(profile: Profile, launch: str, width: int) -> Iterator[Spans]:
-    texts = [("Launch", launch)] if launch else []
+def _explanations(profile: Profile, launch: Launch, width: int) -> Iterator[Spans]:
+    texts = [("Launch", _launch_in_words(launch))] if launch.kernel else []
     if estimate := profile.estimate:
         model = f"Cycles come from a model of {estimate.device}, and are no measurement."
         texts += [("Bound", estimate.reason), ("Threads", estimate.occupancy.reason)]
-        texts.append(("Model", " ".join([model, *profile.notes])))
-    else:
-        texts += [("Note", note) for note in profile.notes]
+        texts.append(("Model", model))
+    texts += [("Note", f"{note[0].upper()}{note[1:]}.") for note in profile.notes]
     for label, text in texts:
         yield from paragraph(text, width, "muted", [Span(label.ljust(8), "accent")], hanging=True)
 
 
-def _launch_in_words(launch: Launch, remedy: str = "") -> str:
-    if (kernel := launch.kernel) is None:
-        return ""
+def _launch_in_words(launch: Launch) -> str:
+    kernel = launch.kernel
+    assert kernel
     items = "x".join(map(str, kernel.global_size[: kernel.dimensions]))
     group = "x".join(map(str, kernel.local_size[: kernel.dimensions]))
-    guess = f", which is a guess{remedy}" if launch.inferred.global_size else ""
+    guess = ", which is a guess" if launch.inferred.global_size else ""
     return f"{items} work-items in groups of {group}{guess}."

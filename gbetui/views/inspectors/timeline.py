@@ -22,12 +22,12 @@ _SHARE_COLUMNS = 7
 _TICK_COLUMNS = 20
 _COLUMNS_OF_A_MESSAGE = 8  # in the close view, for the usual wait
 _CLOSE_CYCLES = 8  # the least that a column of that view has
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆▇"  # a full block would join the row above
 _WAITS = {  # the sign, its role, and what the thread waits for
     State.MEMORY: ("─", "cool", "message"),
     State.DEPENDENCY: ("·", "muted", "result"),
     State.PIPE: ("░", "muted", "busy pipe"),
-    State.BARRIER: ("╎", "keyword", "barrier"),
+    State.BARRIER: ("╎", "muted", "barrier"),
     State.BRANCH: ("~", "muted", "branch"),
 }
 
@@ -117,10 +117,10 @@ def _chart(costs: CostMap, window: _Window) -> _Chart:
         label = Span(f"thread {number}".ljust(_LABEL_COLUMNS), "muted")
         own = sum(_busy_cycles((p for p in periods if p.state is State.ISSUING), window))
         share = Span(percent(own / cycles).rjust(_SHARE_COLUMNS), "muted")
-        idle = [Span("no thread is here", "rule")]
+        idle = [Span("no thread is here", "comment")]
         rows.append([label, *([*_thread(costs, periods, window), share] if periods else idle)])
     busy = _busy_cycles(issues, window)
-    levels = Span("".join(_level(each / window.scale) for each in busy), "good")
+    levels = Span("".join(_level(each / window.scale) for each in busy), "text")
     any_share = percent(sum(busy) / cycles)
     label = Span("whole EU".ljust(_LABEL_COLUMNS), "bold")
     rows.append([label, levels, Span(any_share.rjust(_SHARE_COLUMNS), "bold")])
@@ -185,7 +185,7 @@ def _cell(costs: CostMap, cycles: Counter[tuple[State, int]], scale: int) -> Spa
 
 
 def _legend(states: set[State]) -> Spans:
-    spans = [Span("▂▅█", "tint0"), Span(" issues   waits for:", "muted")]
+    spans = [Span("▂▄▇", "tint0"), Span(" issues   waits for:", "muted")]
     for state, (sign, role, words) in _WAITS.items():
         if state in states:
             spans += [Span(f" {sign}", role), Span(f" {words}", "muted")]
