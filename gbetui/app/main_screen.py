@@ -113,8 +113,8 @@ class MainScreen(CommandScreen):
         return self._is_starting or self.jobs.is_busy
 
     def _show_result(self) -> None:
-        self.run.show_result()
         self.profile.show_result()
+        self.run.show_result()
 
     def _is_in_lesson(self) -> bool:
         return self.lesson.progress is not None

@@ -139,7 +139,7 @@ async def test_the_timeline_shows_threads_issuing_while_others_wait(tmp_path):
         rows = [each[11:72] for each in user.inspector.split("\n") if each.startswith(" thread ")]
         assert len(rows) == 7 and "≈ estimated" in user.inspector and "─ message" in user.inspector
         columns = [{*each} for each in zip(*rows, strict=True)]
-        assert any("─" in each and each & {*"▁▂▃▄▅▆▇█"} for each in columns)
+        assert any("─" in each and each & {*"▁▂▃▄▅▆▇"} for each in columns)
         close = user.row("≈cycle")
         await user.press("space v z")
         assert user.row("≈cycle") != close

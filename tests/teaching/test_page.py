@@ -1,8 +1,16 @@
 """The HTML page: from the command line, and in a browser."""
 
+import re
+
 import pytest
 
+from gbetui.app.runs import run_kernel
+from gbetui.document.opening import open_file
+from gbetui.document.settings import Settings
+from gbetui.run.options import RunOptions
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.export import page
+from tests.app.kernels import TRANSPOSE
 from tests.inputs import ILLEGAL_ASSEMBLY, SCALE, SYNTAX_ERROR, TOO_WIDE, TWO_KERNELS, saved
 from tests.teaching import awkward
 from tests.teaching.browser import chromium
@@ -119,3 +127,15 @@ def test_what_is_refused_leaves_the_old_page(gbetui, tmp_path, monkeypatch):
     ended = gbetui("export", source, "-o", old, "--kernel", "count", "--json")
     assert (ended.json["kernels"], ended.json["size"]) == (["count"], old.stat().st_size)
     assert ended.json["errors"] == []
+
+
+def test_a_page_from_a_run_has_its_costs_and_leads_from_advice_to_the_banks(browser, tmp_path):
+    document = open_file(str(saved(tmp_path, "k.cl", TRANSPOSE)), Settings())
+    unit = document.unit("transpose")
+    run = run_kernel(document, unit, LaunchSpec(global_size=(64, 64)), RunOptions(profile=True))
+    browser.open(saved(tmp_path, "k.html", page.html_page(document, [unit], run)).as_uri())
+    (summary,) = browser.texts("#profile")
+    assert "≈ estimated, sampled" in summary and re.search("bank conflicts +3,840", summary)
+    browser.click("#profile [data-row]", "line 9")
+    assert "read local" in browser.texts(".cursor")[0] and "█" in browser.texts(".cursor")[0]
+    assert "turn 16" in browser.texts("#regions")[0] and not browser.complaints

@@ -103,7 +103,9 @@ class ProfileController(Controller):
             return None
         if self.simulation.is_running or isinstance(self.simulation.outcome, Error):
             return self.simulation.sheet(viewport, is_whole=False)
-        if (costs := self._costs) is None:
+        costs = self._costs
+        run = self.simulation.run
+        if costs is None or run is None:
             return remark(f"{keys_for('profile')} runs the kernel, and shows what it costs.")
         from gbetui.views.inspectors.access import access_sheet
         from gbetui.views.inspectors.profile import profile_sheet
@@ -113,8 +115,7 @@ class ProfileController(Controller):
             return access_sheet(costs, viewport)
         if inspector is Inspector.TIMELINE:
             return timeline_sheet(costs, viewport, self._shows_whole_timeline)
-        assert self.simulation.run
-        return profile_sheet(costs, viewport, self.simulation.run)
+        return profile_sheet(costs, viewport, run)
 
     def _reveal(self) -> None:
         self.layout.zooms_inspector = False
@@ -133,7 +134,7 @@ class ProfileController(Controller):
 
     def action_profile(self) -> str | None:
         self.workspace.pattern = None
-        if self._costs and not self.simulation.is_running:
+        if self._costs and self.simulation.run:
             self._visited = None
             self._reveal()
             self._go_to_hot_row(self._costs, 1)

@@ -127,8 +127,9 @@ def _pattern(access: Access) -> str:
     words = f"{counted(len(active), 'lane')} of {size}"
     if steps == {0}:
         return f"{words}, all at one address."
-    is_even = len(steps) == 1 and (step := steps.pop()).is_integer()
-    return f"{words}, {abs(step):,.0f} bytes apart." if is_even else f"{words}."
+    if len(steps) == 1 and (step := steps.pop()).is_integer():
+        return f"{words}, with a stride of {step:,.0f}."
+    return f"{words}."
 
 
 def _picture(access: Access, area: Viewport) -> list[Spans]:
@@ -183,8 +184,8 @@ def _cache_lines(
     width = digits + _LINE_DWORDS + len(" 10… ")
     columns = max(area.width // width, 1)
     height = -(-len(small) // columns)
-    share = percent(sum(used.values()) / (len(used) * CACHE_LINE_BYTES))
-    legend = f"Each strip is a cache line, then its lane. █ is used: {share} of their bytes."
+    of_all = percent(sum(used.values()) / (len(used) * CACHE_LINE_BYTES))
+    legend = f"Each strip is a cache line, then its lane. █ is used: {of_all} of their bytes."
     return [
         *([s for each in small[y::height] for s in padded(each, width)] for y in range(height)),
         *paragraph(legend, area.width, "muted"),
