@@ -117,7 +117,7 @@ _RUNNING = _needing(
     Need.CODE,
     Action("r", "run", "Run in the simulator", "Run the kernel"),
     Action("d", "debug", "Debugger on or off", "Debug the kernel, or leave the debugger"),
-    Action("space h", "profile", "Hot spots", "Why is it slow? Profile, and go to the hottest row"),
+    Action("space h", "profile", "Hot spots", "Why is it slow? Profile the kernel"),
     *_needing(
         Need.COUNTS,
         Action("space j a", "next_advice", "Next advice", "Go to the profile's next advice"),
