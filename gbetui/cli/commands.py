@@ -10,14 +10,14 @@ from gbetui.cli.options import (
     compiler_option,
     file_argument,
     file_options,
-    hardware_options,
     json_option,
     launch_options,
     linked_argument,
     many_files_options,
+    parse_share,
+    run_options,
     sarif_option,
     theme_option,
-    tolerance_options,
 )
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
@@ -173,35 +173,33 @@ def build(**options: Any) -> ExitStatus:
 
 
 @commands.command()
-@file_argument
-@launch_options
-@click.option(
-    "--out",
-    metavar="[NAME=]FILE",
-    help="Save the buffers after the run: all as .npz, or one as .npy, .csv, .txt or .bin.",
-)
-@click.option(
-    "--expect",
-    metavar="FILE.npz",
-    help="Compare the buffers with the arrays of their names, and exit with 1 if they differ.",
-)
-@tolerance_options
-@hardware_options
-@click.option("--check", is_flag=True, help="Also look for data races and uninitialized values.")
-@click.option(
-    "--ignore",
-    multiple=True,
-    metavar="KIND",
-    help="Turn one check off, such as data-race or out-of-bounds.",
-)
-@file_options
-@sarif_option
-@json_option
+@run_options
 def run(**options: Any) -> ExitStatus:
     """Run a kernel in the simulator or on a GPU. Whatever you leave out is inferred."""
     from gbetui.cli.running import run_file
 
     return run_file(**options)
+
+
+@commands.command()
+@click.option("--by-instruction", is_flag=True, help="A row for each instruction, not each line.")
+@click.option(
+    "--baseline",
+    metavar="FILE.json",
+    help="Compare with what --json printed earlier, and exit with 1 on a regression.",
+)
+@click.option(
+    "--threshold",
+    metavar="SHARE",
+    callback=parse_share,
+    help="How far a total may rise over the baseline's, as in 10% or 0.1; 5% by default.",
+)
+@run_options
+def profile(**options: Any) -> ExitStatus:
+    """Count what each line costs in the simulator, and estimate the cycles."""
+    from gbetui.cli.profiling import profile_file
+
+    return profile_file(**options)
 
 
 @commands.command("exec", context_settings={"allow_interspersed_args": False})

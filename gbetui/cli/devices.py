@@ -46,6 +46,7 @@ def device_report(code: KernelCode, launch: Launch, options: RunOptions) -> Repo
         [*run.buffers.values()] if run.executed else None,
         [*unit.findings, *result.findings],
         "" if run.sent else "\n    ".join([refusal, *run.risks]),
+        result,
     )
 
 

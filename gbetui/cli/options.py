@@ -1,8 +1,9 @@
 """The options that commands share."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +18,9 @@ from gbetui.run.spec import (
     launch_file_beside,
     parse_sizes,
 )
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 Callback = Callable[..., int]
 
@@ -307,3 +311,53 @@ def hardware_options(command: Callback) -> Callback:
         return command(hardware=HardwareSettings(**given) if on == "gpu" else None, **rest)
 
     return with_hardware
+
+
+def run_options(command: Callback) -> Callback:
+    """Those that `run` and `profile` share, with FILE."""
+    options = (
+        file_argument,
+        launch_options,
+        click.option(
+            "--out",
+            metavar="[NAME=]FILE",
+            help="Save the buffers after the run: all as .npz, or one as .npy, .csv, .txt or .bin.",
+        ),
+        click.option(
+            "--expect",
+            metavar="FILE.npz",
+            help="Compare the buffers with the arrays of their names, "
+            "and exit with 1 if they differ.",
+        ),
+        tolerance_options,
+        hardware_options,
+        click.option(
+            "--check", is_flag=True, help="Also look for data races and uninitialized values."
+        ),
+        click.option(
+            "--ignore",
+            multiple=True,
+            metavar="KIND",
+            help="Turn one check off, such as data-race or out-of-bounds.",
+        ),
+        file_options,
+        sarif_option,
+        json_option,
+    )
+    return _declaring(options, command)
+
+
+def parse_share(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> "Fraction | None":
+    if text is None:
+        return None
+    from fractions import Fraction  # not needed for the app's first frame
+
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9}) ?(%?)", text.strip())
+    if not found:
+        raise click.BadParameter(f"{text!r} is no share, such as 10% or 0.1")
+    number = Fraction(found[1])
+    if not found[2] and number >= 1:
+        raise click.BadParameter(f"{text!r} is ambiguous; write a percentage, as in {found[1]}%")
+    return number / 100 if found[2] else number

@@ -23,6 +23,7 @@ class Report(NamedTuple):
     buffers: list[Buffer] | None = None  # None if the run gave no result
     findings: Sequence[Finding] = ()
     complaint: str = ""  # for standard error
+    result: Result | None = None
 
 
 def simulator_report(unit: Unit, result: Result) -> Report:
@@ -36,6 +37,7 @@ def simulator_report(unit: Unit, result: Result) -> Report:
         ExitStatus.INTERRUPTED if is_stopped else status,
         None if is_stopped else result.buffers,
         findings,
+        result=result,
     )
 
 

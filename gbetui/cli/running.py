@@ -1,7 +1,7 @@
 """`gbetui run`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ from gbetui.run.outputs import inputs_of, is_same_file
 from gbetui.run.resolve import resolve
 from gbetui.run.spec import LaunchSpec
 
+Reporter = Callable[[KernelCode, Report], Report]
+
 
 class _Wishes(NamedTuple):
     """What to do with the result."""
@@ -34,6 +36,8 @@ class _Wishes(NamedTuple):
     tolerance: Tolerance
     sarif: str | None
     as_json: bool
+    with_profile: Reporter | None
+    other_input: str | None  # that no output may replace
 
 
 def run_file(
@@ -48,6 +52,8 @@ def run_file(
     tolerance: Mapping[str, Any],
     sarif: str | None,
     as_json: bool,
+    with_profile: Reporter | None = None,
+    other_input: str | None = None,
     **launch_options: Any,
 ) -> ExitStatus:
     has_results = expect or replay_folder_of(path) or os.path.isdir(launch_options["file"] or "")
@@ -55,10 +61,12 @@ def run_file(
         if not has_results and not (hardware and name == "ulp"):
             more = " or --on gpu" if name == "ulp" else ""
             raise click.UsageError(f"--{name} needs --expect{more}")
-    wishes = _Wishes(out, expect, Tolerance(**tolerance), sarif, as_json)
+    wishes = _Wishes(out, expect, Tolerance(**tolerance), sarif, as_json, with_profile, other_input)
     hardware = hardware and hardware._replace(ulp=wishes.tolerance.ulp)
     spec = LaunchSpec(**launch_options)
-    options = RunOptions(check=check, ignore=frozenset(ignore), hardware=hardware)
+    options = RunOptions(
+        check=check, ignore=frozenset(ignore), profile=bool(with_profile), hardware=hardware
+    )
     document = open_and_warn(path, settings)
     if hardware is None:
         return _run(KernelCode(document.unit(kernel), document), spec, options, wishes)
@@ -76,8 +84,9 @@ def run_file(
 def _run(code: KernelCode, spec: LaunchSpec, options: RunOptions, wishes: _Wishes) -> ExitStatus:
     assert code.document
     unit = code.unit
-    out, expect, tolerance, sarif, as_json = wishes
-    inputs = [*inputs_of(code.document, spec), *filter(None, [expect])] if out or sarif else []
+    out, expect, tolerance, sarif, as_json, with_profile, other_input = wishes
+    named = filter(None, [expect, other_input])
+    inputs = [*inputs_of(code.document, spec), *named] if out or sarif else []
     file = None
     if out is not None:
         name, out = split_output(out, unit)
@@ -96,6 +105,8 @@ def _run(code: KernelCode, spec: LaunchSpec, options: RunOptions, wishes: _Wishe
         report = device_report(code, launch, options)
     else:
         report = simulator_report(unit, execute_showing(code, launch, options))
+    if with_profile:
+        report = with_profile(code, report)
     if file and report.buffers is not None:
         file.save(report.buffers)
     elif file and report.status is not ExitStatus.INTERRUPTED:

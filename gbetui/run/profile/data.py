@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from backend.base.errors import Location
 from backend.isa.instruction import Instruction
 from backend.isa.memory import Space
-from backend.timing.results import Estimate
+from backend.timing.results import Estimate, Occupancy
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +82,7 @@ class Profile:
     lines: dict[Location | None, Costs] = field(repr=False)
     accesses: dict[int, Access] = field(repr=False)  # by position; an image's layout is unknown
     advice: tuple[Advice, ...]  # the costliest first
+    occupancy: Occupancy = field(repr=False)
     estimate: Estimate | None = field(repr=False)  # None if the run did not finish
     groups: int  # of the launch. The counts cover them all
     sampled_groups: int  # those whose paths the estimate replays

@@ -16,6 +16,7 @@ from backend.sim.counter import Recording
 from backend.sim.layout import NO_REGION
 from backend.timing import model
 from backend.timing.activity import Activity, ThreadTrace
+from backend.timing.occupancy import occupancy
 from gbetui.run.profile.advice import advise
 from gbetui.run.profile.data import COST_NAMES, Access, Costs, Profile, line_of
 
@@ -45,6 +46,7 @@ def make_profile(
         lines=_lines(instructions, table),
         accesses=accesses,
         advice=advise(executable, launch, costs, totals, accesses),
+        occupancy=occupancy(executable.target, executable.interface, launch),
         estimate=estimate,
         groups=groups,
         sampled_groups=sampled,
@@ -57,7 +59,7 @@ def make_profile(
 def _notes(groups: int, sampled: int, is_finished: bool) -> tuple[str, ...]:
     if not is_finished:
         return ("the run did not finish, so the counts are of a part, and there is no estimate",)
-    if 0 < sampled < groups:
+    if sampled < groups:
         return (
             f"the estimate sampled {sampled} of {groups:,} work-groups; the counts cover them all",
         )
