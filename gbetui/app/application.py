@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from threading import Timer
 from types import FrameType
@@ -53,6 +54,7 @@ class Application(App[None]):
         theme: str | None = None,
         preferences: Preferences | None = None,
         is_paused: bool = False,
+        is_compiler_given: bool = False,
     ) -> None:
         """`theme` wins over the remembered one. With no `preferences`, nothing is stored."""
         super().__init__()
@@ -62,6 +64,7 @@ class Application(App[None]):
         self._rescued: list[str] = []  # messages that say where unsaved work went
         self.dispatcher = Dispatcher(self, super().on_event)
         first = OpenRequest(path or "", settings or Settings(), kernel, is_kernel_required=True)
+        first = replace(first, is_compiler_given=is_compiler_given)
         self.main = MainScreen(first, spec or LaunchSpec(), self.preferences, is_paused)
         for dark in (True, False):
             self.register_theme(palette_of(self, dark).theme())
@@ -206,7 +209,9 @@ class SoloApplication(Application):
         preferences: Preferences | None = None,
     ) -> None:
         """The other modes open `path`."""
-        super().__init__(path, kernel, settings, theme=theme, preferences=preferences)
+        super().__init__(
+            path, kernel, settings, theme=theme, preferences=preferences, is_compiler_given=True
+        )
         self._make_screen = make_screen
 
     def get_default_screen(self) -> Screen[None]:

@@ -45,7 +45,9 @@ def start_app(
 
     preferences = Preferences(users_file())
     gc.freeze()  # all that was imported stays to the end, so no collection need look at it
-    app = Application(path, kernel, settings, LaunchSpec(**launch), theme, preferences, is_paused)
+    has_compiler = click.get_current_context().params["compiler"] is not None
+    spec = LaunchSpec(**launch)
+    app = Application(path, kernel, settings, spec, theme, preferences, is_paused, has_compiler)
     app.run_to_end()
     return report_error(app.shown_error) if app.shown_error else ExitStatus.CLEAN
 

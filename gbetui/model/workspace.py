@@ -145,6 +145,7 @@ class OpenRequest:
     is_kernel_required: bool = False  # if the file lacks it, that is an error
     data: bytes | None = None
     document: Document | None = None
+    is_compiler_given: bool = False  # so that it wins over a launch file's, even if it is ours
 
     def explore(self) -> Explorer:
         """It is slow, and never raises: the explorer holds the error."""

@@ -27,7 +27,7 @@ from gbetui.run.launch_files.reading import (
     value_text,
 )
 from gbetui.run.resolve import first_guess
-from gbetui.run.spec import NO_FILE, LaunchSpec, launch_file_beside
+from gbetui.run.spec import NO_FILE, LaunchError, LaunchSpec, launch_file_beside
 
 _NEW_FILE = f"# Launches for gbetui. Whatever is left out is inferred.\nversion = {VERSION}\n"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
@@ -144,4 +144,6 @@ def _meaning(value: object) -> object:
     """The same for `4`, `[4]` and `"4"`, and with or without empty tables."""
     if isinstance(value, dict):
         return {key: inner for key, each in value.items() if (inner := _meaning(each))}
-    return value_text(value, ("",))
+    with suppress(LaunchError):  # as for the keys of the whole program, which saving leaves alone
+        return value_text(value, ("",))
+    return value

@@ -1,5 +1,6 @@
 """A captured launch gives what it gave in its program, wherever its folder is."""
 
+import itertools
 import shutil
 import struct
 
@@ -14,6 +15,10 @@ from backend.pipeline import CompileOptions, compile_linked
 from backend.sim.driver import initial_program_data
 from gbetui.document.model import Document, FileKind, Unit, zebin_of
 from gbetui.document.settings import Settings
+from gbetui.run.form import whole_spec
+from gbetui.run.resolve import resolve
+from gbetui.run.saving import save_launch
+from gbetui.run.spec import LaunchSpec
 from tests.capture.launching import SHIFT, Host, built
 from tests.spirv.producers import by_clang
 from tests.tools import require_tool
@@ -64,6 +69,34 @@ def test_every_kind_of_value_keeps_its_bits(host, replay):
     host.launch(document, "k", (1, 1), out, *values, np.arange(18, dtype=np.uint8), offset=(0, 5))
     assert (out[0], out[10]) == (0xFFC12345, 5)
     assert replay().buffers["o"].tolist() == out.tolist()
+
+
+def test_buffers_of_any_type_and_size_keep_their_bytes(host, tmp_path):
+    types = ["void", "char", "bool", "half", "float3", "double", "ulong16", "odd", "mixed", "alike"]
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    typedef struct { char c[3]; short s; } odd;
+    typedef struct { float f; long n; } mixed;
+    typedef struct { float x, y, z; } alike;
+    kernel void k("""
+    document = built(source + ", ".join(f"global {t} *p{n}" for n, t in enumerate(types)) + ") {}")
+    random = np.random.default_rng(0)
+    for size, top in itertools.product((1, 6, 12, 50, 384), (1, 256)):
+        buffers = [random.integers(0, top, size, np.uint8) for _ in types]
+        host.launch(document, "k", 1, *buffers)
+        file = host.folder / host.names[-1] / "program.launch.toml"
+        launch = resolve(document.unit("k"), LaunchSpec(file=str(file)))
+        assert [*map(bytes, launch.kernel.arguments)] == [*map(bytes, buffers)]
+
+
+def test_the_form_saves_into_a_capture(host, replay):
+    memory = np.arange(9, dtype=np.int32)
+    flags = {1: BufferFlag.READ_ONLY}
+    host.launch(built(SHIFT), "shift", 4, memory[4:], memory[:5], 0, buffer_flags=flags)
+    unit = built(SHIFT, host.folder / host.names[0] / "program.cl").unit("shift")
+    save_launch(unit, whole_spec(unit, LaunchSpec(arguments={"by": "1"})))
+    ended = replay()
+    assert ended.buffers["in"].tolist() == [0, 1, 2, 3, 2]
+    assert ended.json["launch"]["arguments"]["in"] == "ro:far away/data/1-in.npy"
 
 
 @pytest.mark.parametrize(("out", "inside"), [((0, 16), (0, 16)), ((4, 20), (0, 16))])

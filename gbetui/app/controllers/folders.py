@@ -86,7 +86,8 @@ class FoldersController(Controller):
         self._files.open(request, then=partial(self._enter, opening))
 
     def _settings(self) -> Settings:
-        return self._keys.under(self._given.settings, self._given.path)
+        keys = self._keys._replace(compiler=None) if self._given.is_compiler_given else self._keys
+        return keys.under(self._given.settings, self._given.path)
 
     def _show_error(self, request: OpenRequest, error: Error) -> None:
         from gbetui.document.model import Document

@@ -28,6 +28,7 @@ class ArgumentFiles:
         self.files: dict[str, Arrays] = {}
         self._launch = launch
         self._parameters = interface.parameters
+        self._unset = {index: marks for index, marks in launch.unset.items() if not marks.all()}
         self._anchors = _anchors(launch)
         self.texts = {each.name: self._text(index) for index, each in enumerate(self._parameters)}
 
@@ -63,14 +64,14 @@ class ArgumentFiles:
         count, rest = divmod(data.size, parameter.size or dtype.itemsize)
         if rest:
             return self._file(index, data, "uchar:")
-        is_plain = index not in self._launch.unset and data.size <= MAX_GENERATED_BYTES
+        is_plain = index not in self._unset and data.size <= MAX_GENERATED_BYTES
         if is_plain and not data.any():
             return f"zeros:{count}"
         return self._file(index, data.view(dtype))
 
     def _file(self, index: int, array: Array, prefix: str = "") -> str:
         stem = os.path.join(DATA_FOLDER, f"{index}-{plain_name(self._parameters[index].name)}")
-        unset = self._launch.unset.get(index)
+        unset = self._unset.get(index)
         if unset is None:
             self.files[f"{stem}.npy"] = {_VALUES: array}
             return f"{prefix}{stem}.npy"

@@ -1,7 +1,6 @@
 """`capture.toml`, which makes a folder a captured launch and says what happened in it."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +22,8 @@ class CaptureRecord(NamedTuple):
 
 
 def read_record(folder: str) -> CaptureRecord:
+    import tomllib  # the commands start without it
+
     path = os.path.join(folder, RECORD_NAME)
 
     def damaged(cause: str) -> Error:
