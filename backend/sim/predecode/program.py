@@ -272,7 +272,8 @@ class MicroProgram:
 
 def _entries_of(dispatch: Dispatch) -> set[int]:
     """The bytes of the code at which its threads start."""
-    return {threads[0].entry for threads in (dispatch.threads, *dispatch.short_groups.values())}
+    groups = dispatch.threads, *dispatch.short_groups.values()
+    return {thread.entry for threads in groups for thread in threads}
 
 
 def waits_for_barrier(instruction: Instruction) -> bool:
