@@ -82,6 +82,7 @@ class Target:
     types: frozenset[Type]
     has_all_qword_operations: bool  # otherwise q, if there is one, only converts, adds and shifts
     has_double_macros: bool  # invm, rsqtm and madm take df
+    macro_lanes: int  # how many doubles those take at once
     masks_halves_in_pairs: bool  # in a `mad`, one lane's enable writes its neighbour too
     has_half_math: bool  # `math` takes hf
     mixes_floats: bool  # arithmetic may mix f and hf operands
@@ -354,6 +355,7 @@ GEN9 = Target(
     types=frozenset(COMMON_TYPES),
     has_all_qword_operations=True,
     has_double_macros=True,
+    macro_lanes=4,
     masks_halves_in_pairs=False,
     has_half_math=True,
     mixes_floats=True,
@@ -618,6 +620,7 @@ XE2 = replace(
     compiled_widths=(16,),
     types=frozenset(Type),
     has_double_macros=True,
+    macro_lanes=16,
     max_local_memory=128 << 10,
     max_response_length=31,
     samples_at_level_zero=True,

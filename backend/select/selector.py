@@ -255,9 +255,9 @@ class Selector:
             return self.slice_of(edge).source(type, self.lanes)
         return self.constant_slice(immediate(number_of(edge.value, type), type)).source(type, 1)
 
-    def constant_slice(self, value: Immediate) -> RegisterSlice:
+    def constant_slice(self, value: Immediate, copies: int = 1) -> RegisterSlice:
         point = (self.block, self.node.position)
-        return self.constants.slice_of(value, point, self.node.instruction.origin)
+        return self.constants.slice_of(value, copies, point, self.node.instruction.origin)
 
     def place_of(self, edge: Edge, type: Type) -> RegisterSlice | Immediate:
         """As `operand`, for a pattern that reads the value in pieces."""
@@ -348,29 +348,30 @@ class Constants:
         self._blocks = function.blocks
         self._new = new
         self._hosts = hoist_constants(function) if hoists else range(len(function.blocks))
-        self._loads: dict[int, dict[Immediate, _Load]] = defaultdict(dict)
+        self._loads: dict[int, dict[tuple[Immediate, int], _Load]] = defaultdict(dict)
 
-    def slice_of(self, value: Immediate, point: Point, user: Origin) -> RegisterSlice:
+    def slice_of(self, value: Immediate, copies: int, point: Point, user: Origin) -> RegisterSlice:
         """The users of one block must ask from the last to the first."""
+        key = value, copies
         host = self._hosts[point[0]]
         hoisted = self._loads[host]
-        if host != point[0] and (value in hoisted or len(hoisted) < _MAX_HOISTED):
-            if value not in hoisted:
+        if host != point[0] and (key in hoisted or len(hoisted) < _MAX_HOISTED):
+            if key not in hoisted:
                 end = host, len(self._blocks[host].instructions) - 1
-                hoisted[value] = _Load(self._new.shaped(value.type.size, 1), end, user, _HOISTED)
-            return hoisted[value].slice
+                hoisted[key] = _Load(self._new.shaped(value.type.size, copies), end, user, _HOISTED)
+            return hoisted[key].slice
         own = self._loads[point[0]]
-        slice = own[value].slice if value in own else self._new.shaped(value.type.size, 1)
-        own[value] = _Load(slice, point, user, _NO_ROOM)
+        slice = own[key].slice if key in own else self._new.shaped(value.type.size, copies)
+        own[key] = _Load(slice, point, user, _NO_ROOM)
         return slice
 
     def moves(self) -> dict[Point, list[Instruction]]:
         moves = defaultdict(list)
         for loads in self._loads.values():
-            for value, (slice, point, user, reason) in loads.items():
+            for (value, copies), (slice, point, user, reason) in loads.items():
                 origin = derive("constant_in_register", user, reason=reason)
                 dst = slice.destination(value.type)
                 moves[point].append(
-                    Instruction(Opcode.MOV, 1, dst, (value,), no_mask=True, origin=origin)
+                    Instruction(Opcode.MOV, copies, dst, (value,), no_mask=True, origin=origin)
                 )
         return moves

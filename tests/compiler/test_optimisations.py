@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 import gbetui
+from backend.encode.binaries import read_binary
 from backend.ir.opcodes import Opcode
 from backend.ir.passes.schedule import latency
 from backend.isa import opcodes as gen
 from backend.isa.instruction import instructions_of
 from backend.isa.operands import Immediate
+from backend.isa.targets import GEN9, XE2
 from backend.pipeline import optional_passes
-from gbetui.document.opening import open_file
-from gbetui.document.settings import Settings
+from benchmarks.peers import ocloc_binary
 from gbetui.model.reasons import Reasons, fact_text
 from tests.compiler.helpers import (
     assert_agrees_with_pocl,
@@ -25,8 +26,7 @@ from tests.compiler.helpers import (
     noise,
 )
 from tests.compiler.test_later_opcodes import LATER_PATTERNS
-from tests.encode.ocloc import rebuilt_by_ocloc
-from tests.tools import require_tool
+from tests.tools import require_witness
 
 XE2_PATTERNS = {"fold_address_offset"}  # see test_messages.py
 FLOATS = "global float *f = (global float *)out; float u = a[i] & 7, v = b[i] & 3;"
@@ -294,23 +294,23 @@ def macro_steps(code):
             read = [(names[s.register], s.negate, s.macro_register) for s in i.sources]
             names[i.dst.register] = f"step {len(steps)}"
             steps.append((i.function, i.exec_size, i.dst.macro_register, read, i.dst.register))
-        elif i.opcode is gen.Opcode.ENDIF:
+        elif steps and i.opcode in (gen.Opcode.ENDIF, gen.Opcode.JOIN):
             assert steps[0][-1] == steps[-1][-1], "an early exit must leave the result in place"
             return [step[:-1] for step in steps]
     raise AssertionError("no macro")
 
 
 @pytest.mark.parametrize("value", ["x[i] / y[i]", "sqrt(x[i])"])
-def test_the_math_macros_are_those_of_intels_compiler(value, tmp_path):
+@pytest.mark.parametrize("target", [GEN9, XE2], ids=lambda each: each.name)
+def test_the_math_macros_are_those_of_intels_compiler(value, target, tmp_path):
     """The simulator always exits early, so no run can check the steps."""
-    require_tool("ocloc")
+    require_witness("ocloc", target)
     (path := tmp_path / "k.cl").write_text(
         f"kernel void k(global double *x, global double *y) {{ int i = get_global_id(0); "
         f"x[i] = {value}; }}"
     )
-    ours = open_file(str(path), Settings(simd=16))
-    builds = (each.unit("k").build for each in (ours, rebuilt_by_ocloc(ours)))
-    own, intels = (macro_steps(build.allocated.code) for build in builds)
+    binaries = gbetui.load(path, simd=16, target=target.name).binary, ocloc_binary(path, 16, target)
+    own, intels = (macro_steps(read_binary(each, "k")[0].executable.code) for each in binaries)
     assert own == intels and len(own) == 11
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from backend.ir import opcodes as ir
 from backend.ir import types as ir_types
-from backend.ir.values import constant
+from backend.ir.values import Constant, Value, constant
 from backend.isa.instruction import Condition, Label
 from backend.isa.opcodes import MathFunction, Opcode
 from backend.isa.operands import NO_MACRO_REGISTER, Destination, Source, macro_region
@@ -69,17 +69,20 @@ Terms = dict[str | float, tuple[RegisterSlice, int]]  # each with its macro regi
 def math_macro(s: Selector, node: Node) -> None:
     """Divides doubles and takes their roots by invm, rsqtm and madm, not by the library."""
     function, madms = _MACROS[node.instruction.opcode]
-    lanes = max(s.lanes, _macro_lanes(s))  # a uniform value fills a register too
-    sources = [_packed(s, edge, lanes) for edge in node.sources]
+    lanes = max(s.lanes, s.target.macro_lanes)  # a uniform value fills them too
+    values: dict[str | float, Value] = dict(zip("ab", node.instruction.sources, strict=False))
+    numbers = (term for madm in madms for term in madm[2:] if isinstance(term, float))
+    values |= {number: constant(number, ir_types.Type.DOUBLE) for number in numbers}
+    constants = {name: _filled(s, x) for name, x in values.items() if isinstance(x, Constant)}
+    edges = zip("ab", node.sources, strict=False)
+    sources = {name: _packed(s, edge, lanes) for name, edge in edges if name not in constants}
     slice = s.slices[node.instruction.dst]
     result = slice
-    if not _is_packed(slice) or any(slice.register is source.register for source in sources):
+    if not _is_packed(slice) or any(slice.register is each.register for each in sources.values()):
         result = s.new.shaped(Type.DF.size, lanes)
-    numbers = dict.fromkeys(term for madm in madms for term in madm[2:] if isinstance(term, float))
-    constants: Terms = {number: (_filled(s, number), NO_MACRO_REGISTER) for number in numbers}
-    for first in range(0, lanes, _macro_lanes(s)):
-        parts = [(each.moved(first * Type.DF.size), NO_MACRO_REGISTER) for each in sources]
-        terms = constants | dict(zip("ab", parts, strict=False))
+    for first in range(0, lanes, s.target.macro_lanes):
+        parts = {name: each.moved(first * Type.DF.size) for name, each in sources.items()}
+        terms: Terms = {name: (at, NO_MACRO_REGISTER) for name, at in (constants | parts).items()}
         terms["y0"] = result.moved(first * Type.DF.size), 0
         _emit_macro(s, function, madms, terms, first)
     if result is not slice:
@@ -87,18 +90,13 @@ def math_macro(s: Selector, node: Node) -> None:
         s.emit(Opcode.MOV, s.result(Type.DF), result.source(Type.DF, s.lanes), reason=reason)
 
 
-def _macro_lanes(s: Selector) -> int:
-    """A macro works on one register at a time."""
-    return s.target.grf_bytes // Type.DF.size
-
-
 def _is_packed(slice: RegisterSlice) -> bool:
     return slice.pitch == Type.DF.size and slice.offset % slice.target.grf_bytes == 0
 
 
 def _packed(s: Selector, edge: Edge, lanes: int) -> RegisterSlice:
-    source = s.only_operand(edge, Type.DF)
-    if isinstance(source, Source) and _is_packed(slice := s.slice_of(edge)):
+    source = s.register(edge, Type.DF)
+    if _is_packed(slice := s.slice_of(edge)):
         return slice
     copy = s.new.shaped(Type.DF.size, lanes)
     fields = {"exec_size": lanes, "no_mask": s.lanes == 1}
@@ -107,12 +105,9 @@ def _packed(s: Selector, edge: Edge, lanes: int) -> RegisterSlice:
     return copy
 
 
-def _filled(s: Selector, number: float) -> RegisterSlice:
-    slice = s.new.shaped(Type.DF.size, _macro_lanes(s))
-    value = immediate(constant(number, ir_types.Type.DOUBLE).bits, Type.DF)
-    fields = {"exec_size": _macro_lanes(s), "no_mask": True, "reason": "madm takes no immediate"}
-    s.emit(Opcode.MOV, slice.destination(Type.DF), value, **fields)
-    return slice
+def _filled(s: Selector, number: Constant) -> RegisterSlice:
+    """A macro takes no immediate, and no scalar."""
+    return s.constant_slice(immediate(number.bits, Type.DF), s.target.macro_lanes)
 
 
 def _emit_macro(
@@ -121,11 +116,13 @@ def _emit_macro(
     def read(term: str | float) -> Source:
         is_negated = isinstance(term, str) and term.startswith("-")
         slice, mme = terms[term.removeprefix("-") if isinstance(term, str) else term]
-        source = slice.source(Type.DF, _macro_lanes(s))
+        source = slice.source(Type.DF, s.target.macro_lanes)
         return replace(source, region=macro_region(Type.DF), negate=is_negated, macro_register=mme)
 
     def written(name: str, mme: int) -> Destination:
-        slice = terms[name][0] if name in terms else s.new.shaped(Type.DF.size, _macro_lanes(s))
+        slice = (
+            terms[name][0] if name in terms else s.new.shaped(Type.DF.size, s.target.macro_lanes)
+        )
         terms[name] = slice, mme
         return replace(slice.destination(Type.DF), macro_register=mme)
 
@@ -133,7 +130,7 @@ def _emit_macro(
     number = next(s.new.numbers)
     done = Label(f"DONE{number}")
     after = Label(f"NEXT{number}")
-    channels: dict[str, Any] = {"exec_size": _macro_lanes(s), "channel_offset": first}
+    channels: dict[str, Any] = {"exec_size": s.target.macro_lanes, "channel_offset": first}
     channels["no_mask"] = s.lanes == 1
     sources = [read(name) for name in "ab" if name in terms]
     early_out = {"function": function, "condition": Condition.EARLY_OUT, "flag": is_done.flag}
