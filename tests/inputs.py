@@ -44,7 +44,7 @@ int fib(int n) { return n < 2 ? n : fib(n - 1) * 3 + fib(n - 2); }
 kernel void deep(global int *p) { p[0] = fib(p[1]); }
 """
 
-TOO_WIDE = "__attribute__((intel_reqd_sub_group_size(32)))\n" + COUNT  # fails after GBE IR
+TOO_WIDE = "__attribute__((intel_reqd_sub_group_size(64)))\n" + COUNT  # fails after GBE IR
 
 # `k` has a call, a product to fuse, a uniform branch and a divergent loop.
 MANY_PASSES = """__attribute__((noinline)) int helper(int v) { return v ^ 77; }

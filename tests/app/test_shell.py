@@ -119,7 +119,7 @@ async def test_a_syntax_error_stands_at_its_line_until_it_is_fixed(tmp_path, siz
 async def test_the_stages_before_a_failure_stay(tmp_path):
     async with opened(saved(tmp_path, "k.cl", TOO_WIDE)) as user:
         assert user.shown == [Stage.SOURCE, Stage.LLVM, Stage.GBE]
-        assert "intel_reqd_sub_group_size(32) is not supported" in user.inspector
+        assert "intel_reqd_sub_group_size(64) is not supported" in user.inspector
         await user.press("5")
         assert "The Regs stage was not reached" in user.lines[-1]
 

@@ -102,7 +102,7 @@ def test_source_shows_as_typed(view):
 
 def test_a_failed_kernel_is_shown_as_far_as_it_came(view):
     browser = view("k.cl", TOO_WIDE, status=2)
-    assert "intel_reqd_sub_group_size(32)" in browser.texts(".problems")[0]
+    assert "intel_reqd_sub_group_size(64)" in browser.texts(".problems")[0]
     assert browser.texts(stage(2)) and not browser.texts(stage(5))
 
 
