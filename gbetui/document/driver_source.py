@@ -8,57 +8,63 @@ from pathlib import Path
 
 from backend.base.errors import Error
 from backend.base.reading import decode_text, read_bytes
+from backend.base.sources import Includes
 from backend.device.records import SourceProgram
-from gbetui.document.model import Document
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
 
-def driver_name(document: Document) -> str:
+def driver_name(path: str) -> str:
     """What a driver's messages call the file."""
-    return re.sub(r"[^\w.-]", "_", os.path.basename(document.path))
+    return re.sub(r"[^\w.-]", "_", os.path.basename(path))
 
 
-def driver_source(document: Document) -> SourceProgram:
+def driver_source(
+    path: str, text: str, options: Sequence[str], name: str | None = None
+) -> SourceProgram:
     """Drivers split their options in different ways, so macros go into the text."""
     directives = []
-    options = []
-    folders = [os.path.dirname(document.path)]
-    words = iter(document.settings.options)
+    others = []
+    folders = [os.path.dirname(path)]
+    words = iter(options)
     for word in words:
         if not word.startswith(("-D", "-U", "-I")):
-            options.append(word)
+            others.append(word)
             continue
         value = word[2:] or next(words, "")
-        name, has_body, body = value.partition("=")
+        macro, has_body, body = value.partition("=")
         if word.startswith("-I"):
             folders.append(value)
         elif word.startswith("-D"):
-            directives.append(f"#define {name} {body if has_body else 1}")
+            directives.append(f"#define {macro} {body if has_body else 1}")
         else:
-            directives.append(f"#undef {name}")
-    if not any(option.startswith("-cl-std=") for option in options):
-        is_cpp = document.path.lower().endswith(".clcpp")
-        options.append("-cl-std=CLC++" if is_cpp else "-cl-std=CL1.2")
-    name = driver_name(document)
-    text = "\n".join([*directives, f'#line 1 "{name}"', document.sources[document.path]])
-    return SourceProgram(text, tuple(options), tuple(folders))
+            directives.append(f"#undef {macro}")
+    if not any(option.startswith("-cl-std=") for option in others):
+        is_cpp = path.lower().endswith(".clcpp")
+        others.append("-cl-std=CLC++" if is_cpp else "-cl-std=CL1.2")
+    whole = "\n".join([*directives, f'#line 1 "{name or driver_name(path)}"', text])
+    return SourceProgram(whole, tuple(others), tuple(folders))
 
 
-def with_includes(path: str, text: str, folders: Sequence[str]) -> dict[str, str]:
-    """The file, then those that it may include, by name. Conditions are not evaluated."""
-    sources = {path: text}
+def headers_of(path: str, text: str, folders: Sequence[str], given: Includes) -> dict[str, str]:
+    """Those that a file may include, by name. Conditions are not evaluated."""
+    hiding = {os.path.abspath(name): header for name, header in given}
     seen = {os.path.realpath(path)}
-    waiting = [path]
+    headers = {}
+    waiting = [(path, text)]
     while waiting:
-        file = waiting.pop(0)
-        for name in _INCLUDE.findall(sources[file]):
+        file, content = waiting.pop(0)
+        for name in _INCLUDE.findall(content):
             places = (os.path.join(folder, name) for folder in (os.path.dirname(file), *folders))
-            found = next(filter(os.path.isfile, places), None)
+            there = (at for at in places if os.path.abspath(at) in hiding or os.path.isfile(at))
+            found = next(there, None)
             if found is None or os.path.realpath(found) in seen:
                 continue
             seen.add(os.path.realpath(found))
             with suppress(Error):  # the compiler says so, if it needs the file
-                sources[found] = decode_text(read_bytes(Path(found))) or ""
-                waiting.append(found)
-    return sources
+                header = hiding.get(os.path.abspath(found))
+                if header is None:
+                    header = decode_text(read_bytes(Path(found))) or ""
+                headers[found] = header
+                waiting.append((found, header))
+    return headers

@@ -26,7 +26,9 @@ def stage_lines(document: Document, unit: Unit, stage: str) -> list[Line]:
     lines: Iterable[Line]
     match stage:
         case "source":
-            lines = _plain(document.sources[document.path])
+            lines = _plain(
+                document.sources.get(document.path) or next(iter(document.sources.values()))
+            )
         case "llvm" if build.llvm:
             lines = build.llvm
         case "gbe" if build.gbe:

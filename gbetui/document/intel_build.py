@@ -1,20 +1,30 @@
-"""A document whose source is built by ocloc."""
+"""A document whose sources are built by ocloc."""
 
-from contextlib import suppress
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 
+from backend.base.cleanup import temporary_folder
 from backend.base.errors import Error, Location
+from backend.base.reading import encode_text
+from backend.base.sources import Language, SourceFile
 from backend.base.wording import one_of
+from backend.device.includes import with_folders_as_options
+from backend.device.records import SourceProgram
 from backend.encode.binaries import read_container
+from backend.encode.containers import elf
 from backend.encode.containers.devices import is_built_by_ocloc
+from backend.encode.containers.zebin import TEXT_PREFIX
 from backend.sim.control import RunControl
 from gbetui.document import ocloc
-from gbetui.document.driver_source import driver_source, with_includes
+from gbetui.document.driver_source import driver_name, driver_source, headers_of
 from gbetui.document.gen_units import binary_units
-from gbetui.document.line_tables import line_tables
+from gbetui.document.line_tables import Naming, line_tables
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import Settings
-from gbetui.document.source_lines import carried_over, located, locations_in
+from gbetui.document.source_lines import SourceFinder, carried_over, located, locations_in
 
 _OWN_SETTINGS = {  # what each asks of our compiler
     "fault": "replay a fault",
@@ -25,15 +35,21 @@ _OWN_SETTINGS = {  # what each asks of our compiler
 
 def build_with_ocloc(document: Document, control: RunControl) -> None:
     """Fills in the document. Raises Error."""
-    if document.kind is FileKind.OPENCL:
-        folders = driver_source(document).folders
-        document.sources = with_includes(document.path, document.sources[document.path], folders)
-    _require_fit(document)
-    with ocloc.compiling(document, control) as output:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(temporary_folder())).resolve()
+        sources = _Sources(document, folder, stack)
+        inputs = [*map(sources.add, _sources_of(document))]
+        _require_fit(document)
+        link_options = driver_source(document.path, "", document.settings.options).options
+        output = ocloc.run_ocloc(document, inputs, link_options, folder, sources.name_of, control)
         units = _read(output.binary, document)
+        finder = SourceFinder(document.path)  # of SPIR-V, and of a header that a macro names
         with suppress(Error):  # the code is whole without its lines
-            units |= _with_lines(units, output, document)
+            units |= _with_lines(
+                units, output.twin, document, lambda at: sources.name_of(at) or finder.find(at)
+            )
     signatures = {name: unit.build.parameters for name, unit in units.items()}
+    document.sources = {**document.sources, **finder.sources}
     document.binary = output.binary
     document.warnings = output.warnings
     document.units = {
@@ -42,13 +58,87 @@ def build_with_ocloc(document: Document, control: RunControl) -> None:
     }
 
 
+def _sources_of(document: Document) -> list[SourceFile]:
+    if document.inputs:
+        return document.inputs
+    if document.kind is not FileKind.OPENCL:
+        content = document.kind.description
+        message = f"ocloc compiles OpenCL C and SPIR-V, and this file is {content}"
+        raise Error(message, Location(document.path))
+    return [SourceFile(document.path, Language.OPENCL, document.sources[document.path])]
+
+
+class _Sources:
+    """Puts the sources where ocloc can read them, and knows them again by the names it gives."""
+
+    def __init__(self, document: Document, folder: Path, stack: ExitStack) -> None:
+        self._document = document
+        self._folder = folder
+        self._stack = stack
+        self._paths: dict[str, str] = {}  # by the name that ocloc gives a source or a copy
+        self._count = 0
+
+    def add(self, source: SourceFile) -> ocloc.Input:
+        """The document gets its text, and that of its headers."""
+        document = self._document
+        path = source.path
+        options = document.settings.options if source.options is None else source.options
+        self._count += 1
+        name = f"{self._count}-{driver_name(path)}" if self._count > 1 else driver_name(path)
+        file = self._folder / f"input{self._count}"
+        if source.language is Language.LLVM:
+            message = "ocloc compiles OpenCL C and SPIR-V, and this file is LLVM IR"
+            raise Error(message, Location(path))
+        if isinstance(source.content, bytes):
+            file.write_bytes(source.content)
+            return ocloc.Input(file, driver_source(path, "", options).options, is_spirv=True)
+        program = driver_source(path, source.content, options, name)
+        given = (*document.settings.includes, *source.includes)
+        headers = headers_of(path, source.content, program.folders, given)
+        document.sources = {**document.sources, path: source.content, **headers}
+        self._paths[name] = path
+        if given or any(map(_is_wide, headers)):
+            program = self._with_copies(program, dict(given) | headers)
+        ready = self._stack.enter_context(with_folders_as_options(program))
+        assert isinstance(ready, SourceProgram)
+        file.write_bytes(encode_text(ready.text))
+        return ocloc.Input(file, ready.options, is_spirv=False)
+
+    def _with_copies(self, program: SourceProgram, headers: Mapping[str, str]) -> SourceProgram:
+        """The copies lie in a tree like the real one, which is searched first."""
+
+        def copy_of(path: str) -> Path:
+            return self._folder / f"headers{self._count}" / os.path.abspath(path).lstrip(os.sep)
+
+        for name, text in headers.items():
+            copy_of(name).parent.mkdir(parents=True, exist_ok=True)
+            copy_of(name).write_bytes(encode_text(text))
+            self._paths[str(copy_of(name))] = name
+        for folder in program.folders:
+            copy_of(folder).mkdir(parents=True, exist_ok=True)
+        copies = (str(copy_of(folder)) for folder in program.folders)
+        return program._replace(folders=(*copies, *program.folders))
+
+    def name_of(self, path: str) -> str | None:
+        """ocloc works one level down, and makes a path relative if that is shorter."""
+        real = Path(os.path.realpath(self._folder / ocloc.TWIN_FOLDER / path))
+        if real.parent == self._folder / ocloc.TWIN_FOLDER:
+            return self._paths.get(real.name)
+        known = (each for each in self._document.sources if os.path.realpath(each) == str(real))
+        return self._paths.get(str(real)) or next(known, None)
+
+
+def _is_wide(path: str) -> bool:
+    """Whether it is in UTF-16 or UTF-32, which ocloc refuses."""
+    with suppress(OSError), open(path, "rb") as file:
+        return b"\0" in file.read(64)
+    return False
+
+
 def _require_fit(document: Document) -> None:
     place = Location(document.path)
     settings = document.settings
     target = document.target
-    if document.kind not in ocloc.INPUT_KINDS:
-        content = document.kind.description
-        raise Error(f"ocloc compiles OpenCL C and SPIR-V, and this file is {content}", place)
     for field, wish in _OWN_SETTINGS.items():
         if getattr(settings, field) != getattr(Settings(), field):
             raise Error(f"ocloc cannot {wish}; that is for gbetui's own compiler", place)
@@ -63,18 +153,20 @@ def _read(binary: bytes, document: Document) -> dict[str, Unit]:
     try:
         container = read_container(binary, document.path, document.target.name)
     except Error as error:
+        if binary.startswith(elf.MAGIC) and TEXT_PREFIX.encode() not in binary:
+            return {}  # a program without a kernel
         raise Error(f"ocloc's binary cannot be read: {error.message}", error.location) from None
     return {unit.name: unit for unit in binary_units(container, document.path, document.target)}
 
 
 def _with_lines(
-    units: dict[str, Unit], output: ocloc.Output, document: Document
+    units: dict[str, Unit], twin: bytes | None, document: Document, name_of: Naming
 ) -> dict[str, Unit]:
-    if output.twin is None:
+    if twin is None:
         return {}
-    twins = _read(output.twin, document)
+    twins = _read(twin, document)
     found = {}
-    for name, table in line_tables(output.twin, output.name_of).items():
+    for name, table in line_tables(twin, name_of).items():
         if name in units and name in twins:
             locations = locations_in(twins[name], table)
             found[name] = located(units[name], carried_over(twins[name], locations, units[name]))

@@ -5,8 +5,8 @@ import os
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
-from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
@@ -26,12 +26,13 @@ Naming = Callable[[str], str | None]  # our name for a file that the DWARF names
 
 def line_tables(data: bytes, name_of: Naming) -> dict[str, LineTable]:
     """By kernel. `data` is a zebin, or patch tokens in their ELF file."""
+    name_of = cache(name_of)
     try:
         debug = ELFFile(io.BytesIO(data)).get_section_by_name(_DEBUG_SECTION)
         tables = _from_debug_file(debug.data(), name_of) if debug else _from_zebin(data, name_of)
         return {name: sorted(rows, key=lambda row: row[0]) for name, rows in tables}
-    except (struct.error, DWARFError, ELFError) as problem:
-        raise Error(f"ocloc's debug information cannot be read: {problem}") from None
+    except Exception as problem:  # pyelftools raises many kinds for a damaged file
+        raise Error(f"its debug information cannot be read: {problem!s:.80}") from None
 
 
 def _from_debug_file(data: bytes, name_of: Naming) -> Iterator[tuple[str, LineTable]]:
@@ -89,9 +90,15 @@ def _rows(elf: bytes, name_of: Naming) -> Iterator[tuple[int, Location | None]]:
             continue
         unused = [None] if program["version"] < 5 else []  # until then, entries count from 1
         folders = [b""] * len(unused) + [*program["include_directory"]]
-        paths = (os.path.join(folders[file.dir_index], file.name) for file in program["file_entry"])
-        names = [*unused, *(name_of(os.fsdecode(path)) for path in paths)]
+        home = compile_unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+        paths = [
+            os.fsdecode(
+                os.path.join(home.value if home else b"", folders[file.dir_index], file.name)
+            )
+            for file in program["file_entry"]
+        ]
+        by_number = dict(enumerate(paths, len(unused)))
         for state in (entry.state for entry in program.get_entries() if entry.state):
-            name = names[state.file] if state.file < len(names) else None
-            is_known = name and state.line and not state.end_sequence
-            yield state.address, Location(name, state.line) if name and is_known else None
+            is_known = state.file in by_number and state.line > 0 and not state.end_sequence
+            name = name_of(by_number[state.file]) if is_known else None
+            yield state.address, Location(name, state.line, state.column) if name else None

@@ -222,8 +222,13 @@ class Document:
     def description(self) -> str:
         return "ocloc's code" if self.is_by_ocloc else self.kind.description
 
+    def add_note(self, text: str) -> None:
+        self.warnings = f"{self.warnings}\n{self.path}: note: {text}".lstrip("\n")
+
     def kind_of(self, file: str) -> FileKind:
         """The language of one of its `sources`."""
+        if self.is_by_ocloc or self.kind is FileKind.BINARY:
+            return FileKind.OPENCL
         if self.kind is not FileKind.LINKED:
             return self.kind
         language = next((each.language for each in self.inputs if each.path == file), None)

@@ -9,27 +9,24 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from backend.base.cleanup import start_child, temporary_folder
+from backend.base.cleanup import start_child
 from backend.base.errors import Error, Location
-from backend.base.reading import encode_text, read_bytes
+from backend.base.reading import read_bytes
 from backend.device.families import family_of_target
-from backend.device.includes import with_folders_as_options
-from backend.device.records import SourceProgram
 from backend.sim.control import RunControl
-from gbetui.document.driver_source import driver_name, driver_source
 from gbetui.document.model import Document, FileKind
 
-INPUT_KINDS = (FileKind.OPENCL, FileKind.SPIRV)
+INPUT_KINDS = (FileKind.OPENCL, FileKind.SPIRV, FileKind.LINKED)
 TIME_LIMIT_SECONDS = 120
+TWIN_FOLDER = "twin"
 _POLL_SECONDS = 0.01
 _MAX_LOG_LINES = 30
-_INPUT = "input.cl"
 _OUTPUT = "binary.out"  # to most other names, a newer ocloc adds .bin
+_LINKED = "linked.bc"
 _UNKNOWN_DEVICE = "Cannot get HW Info for device"
 _OLDER = (
     "Newer versions have dropped it. Put an older one first on PATH, "
@@ -38,110 +35,148 @@ _OLDER = (
 _NEWER = "Put a newer one first on PATH, from intel-ocloc in Intel's compute-runtime releases."
 _PLACE = re.compile(r"^(In file included from )?([^\s:][^:]*)(?=:\d+:)")
 _ERROR = re.compile(r"(?:(.+?):(\d+):(?:(\d+):)? )?(?:fatal )?error: (.*)", re.IGNORECASE)
-_CHATTER = ("Build succeeded", "Build failed with", "Command was:", "Compilation from IR")
+_CHATTER = re.compile(
+    r"Build succeeded|Build failed with|Command was:|Compilation from IR|Linker execution has s"
+    r"|.*\[RetryManager\]"
+)
+
+
+class Input(NamedTuple):
+    file: Path
+    options: tuple[str, ...]
+    is_spirv: bool
 
 
 class Output(NamedTuple):
     binary: bytes
     twin: bytes | None  # None if only the build with line tables failed
     warnings: str
-    name_of: Callable[[str], str | None]  # the document's name for a file that the twin names
 
 
 def is_installed() -> bool:
     return shutil.which("ocloc") is not None
 
 
-@contextmanager
-def compiling(document: Document, control: RunControl) -> Iterator[Output]:
-    """Files can be named only inside the context, as an include folder may be a temporary link."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(temporary_folder()))
-        source = stack.enter_context(with_folders_as_options(_source_of(document)))
-        assert isinstance(source, SourceProgram)
-        data = document.data if document.kind is FileKind.SPIRV else encode_text(source.text)
-        for_lines = [] if "-g" in source.options else ["-gline-tables-only"]
-        # An older ocloc gives lines for several kernels only with patch tokens. A newer one
-        # always writes a zebin.
-        builds = {"zebin": source.options, "patchtokens": (*source.options, *for_lines)}
-        plain, twin = (
-            stack.enter_context(_running(document, data, folder / format, format, options))
-            for format, options in builds.items()
-        )
-
-        def name_of(path: str) -> str | None:
-            return _our_name(document, os.path.join(folder, path))
-
-        binary = _result(plain, folder / "zebin", control)
-        log = _log(folder / "zebin", name_of)
-        if binary is None:
-            raise _failure(document, log, plain.returncode)
-        lender = _result(twin, folder / "patchtokens", control)
-        yield Output(binary, lender, "\n".join(log), name_of)
-
-
-def _source_of(document: Document) -> SourceProgram:
-    """SPIR-V has only options, and no text."""
-    if document.kind is FileKind.SPIRV:
-        return SourceProgram("", document.settings.options)
-    return driver_source(document)
-
-
-@contextmanager
-def _running(
-    document: Document, data: bytes, folder: Path, format: str, options: Sequence[str]
-) -> Iterator[subprocess.Popen[bytes]]:
-    folder.mkdir()
-    (folder / _INPUT).write_bytes(data)
-    command = ["ocloc", "compile", "-device", document.target.ocloc_device, "-file", _INPUT]
-    command += ["-output", _OUTPUT, "-output_no_suffix", "--format", format]
-    if document.kind is FileKind.SPIRV:
-        command.append("-spirv_input")
-    if options:
-        command += ["-options", " ".join(options)]
-    simd = document.settings.simd
-    environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
-    with (folder / "log").open("wb") as log:
-        try:
-            child = start_child(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=folder,
-                env=environment,
-            )
-        except OSError as error:
-            advice = "Debian's intel-opencl-icd has it, and so has Intel's intel-ocloc."
-            place = Location(document.path)
-            raise Error(f"cannot start ocloc: {error.strerror}", place, advice) from None
-    try:
-        yield child
-    finally:
-        child.kill()
-        child.wait()
-
-
-def _result(child: subprocess.Popen[bytes], folder: Path, control: RunControl) -> bytes | None:
+def run_ocloc(
+    document: Document,
+    inputs: Sequence[Input],
+    link_options: Sequence[str],
+    folder: Path,
+    name_of: Callable[[str], str | None],
+    control: RunControl,
+) -> Output:
+    """Works in `folder`. Raises Error, at the line of ocloc's first complaint."""
+    plain = _Build(document, folder / "plain", _commands(document, inputs, link_options, False))
+    twin = _Build(document, folder / TWIN_FOLDER, _commands(document, inputs, link_options, True))
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
-    while child.poll() is None:
-        if control.stop_requested:
-            raise Error("ocloc was stopped")
-        if time.monotonic() > deadline:
-            raise Error(f"ocloc was stopped after {TIME_LIMIT_SECONDS} s")
-        time.sleep(_POLL_SECONDS)
-    output = folder / _OUTPUT
-    return read_bytes(output) if child.returncode == 0 and output.exists() else None
+    try:
+        while any([plain.advance(), twin.advance()]) and not plain.status:
+            if control.stop_requested:
+                raise Error("ocloc was stopped")
+            if time.monotonic() > deadline:
+                message = f"ocloc was stopped after {TIME_LIMIT_SECONDS} s"
+                raise Error(message, Location(document.path))
+            time.sleep(_POLL_SECONDS)
+    finally:
+        plain.end()
+        twin.end()
+    log = _readable(plain.log, name_of)
+    if (binary := plain.binary) is None:
+        raise _failure(document, log, plain.status)
+    return Output(binary, twin.binary, "\n".join(log))
 
 
-def _log(folder: Path, name_of: Callable[[str], str | None]) -> list[str]:
+def _commands(
+    document: Document, inputs: Sequence[Input], link_options: Sequence[str], is_twin: bool
+) -> list[list[str]]:
+    def compiling(file: Path | str, options: Sequence[str], output: str) -> list[str]:
+        if is_twin and "-g" not in options:
+            options = [*options, "-gline-tables-only"]
+        command = ["compile", "-device", document.target.ocloc_device, "-file", str(file)]
+        command += ["-output", output, "-output_no_suffix"]
+        return command + (["-options", " ".join(options)] if options else [])
+
+    # An older ocloc gives lines for several kernels only with patch tokens. A newer one always
+    # writes a zebin.
+    format = ["--format", "patchtokens" if is_twin else "zebin"]
+    if len(inputs) == 1:
+        file, options, is_spirv = inputs[0]
+        return [compiling(file, options, _OUTPUT) + format + ["-spirv_input"] * is_spirv]
+    commands = []
+    linking = ["link", "-out", _LINKED]
+    for number, (file, options, is_spirv) in enumerate(inputs):
+        if not is_spirv:
+            commands.append([*compiling(file, options, f"{number}.out"), "-spv_only"])
+        linking += ["-file", str(file) if is_spirv else f"{number}.out.spv"]
+    return [
+        *commands,
+        linking,
+        [*compiling(_LINKED, link_options, _OUTPUT), "-llvm_input", *format],
+    ]
+
+
+class _Build:
+    """Calls of ocloc, one after the other, in a folder of their own."""
+
+    def __init__(self, document: Document, folder: Path, commands: list[list[str]]) -> None:
+        self.status = 0  # of the first that failed
+        self._document = document
+        self._folder = folder
+        self._waiting = commands
+        self._child: subprocess.Popen[bytes] | None = None
+        folder.mkdir()
+
+    def advance(self) -> bool:
+        """Starts the next call if the last has ended. False once there is no more to do."""
+        if self._child:
+            if self._child.poll() is None:
+                return True
+            self.status = self._child.returncode
+        if self.status or not self._waiting:
+            return False
+        self._child = self._start(self._waiting.pop(0))
+        return True
+
+    def _start(self, command: list[str]) -> subprocess.Popen[bytes]:
+        simd = self._document.settings.simd
+        environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
+        with (self._folder / "log").open("ab") as log:
+            try:
+                return start_child(
+                    ["ocloc", *command],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    cwd=self._folder,
+                    env=environment,
+                )
+            except OSError as error:
+                message = f"cannot start ocloc: {error.strerror}"
+                advice = "Debian's intel-opencl-icd has it, and so has Intel's intel-ocloc."
+                raise Error(message, Location(self._document.path), advice) from None
+
+    def end(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+    @property
+    def log(self) -> str:
+        return read_bytes(self._folder / "log").decode(errors="replace")
+
+    @property
+    def binary(self) -> bytes | None:
+        output = self._folder / _OUTPUT
+        return read_bytes(output) if not self.status and output.exists() else None
+
+
+def _readable(log: str, name_of: Callable[[str], str | None]) -> list[str]:
     """With the document's names for its files."""
 
     def renamed(match: re.Match[str]) -> str:
         return (match[1] or "") + (name_of(match[2]) or match[2])
 
-    lines = read_bytes(folder / "log").decode(errors="replace").splitlines()
-    kept = (line for line in lines if line.strip() and not line.startswith(_CHATTER))
+    kept = (line for line in log.splitlines() if line.strip() and not _CHATTER.match(line))
     return [_PLACE.sub(renamed, line) for line in kept]
 
 
@@ -158,12 +193,7 @@ def _failure(document: Document, log: Sequence[str], status: int) -> Error:
             if file in document.sources:
                 return Error(message, Location(file, int(row), int(column or 0)), detail)
             return Error(f"ocloc failed: {line if file else message}", place, detail)
-    ending = f"crashed with signal {-status}" if status < 0 else f"failed with status {status}"
-    return Error(f"ocloc {ending}", place, "\n".join(log[:_MAX_LOG_LINES]))
-
-
-def _our_name(document: Document, path: str) -> str | None:
-    real = os.path.realpath(path)
-    if name := next((each for each in document.sources if os.path.realpath(each) == real), None):
-        return name
-    return document.path if os.path.basename(path) == driver_name(document) else None
+    if status < 0:
+        return Error(f"ocloc crashed with signal {-status}", place, "\n".join(log[:_MAX_LOG_LINES]))
+    cause, *rest = log[:_MAX_LOG_LINES] or [f"status {status}, and no binary"]
+    return Error(f"ocloc failed: {cause}", place, "\n".join(rest))

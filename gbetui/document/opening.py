@@ -12,6 +12,7 @@ from backend.base.sources import SourceFile
 from backend.base.wording import one_of
 from backend.build import ProgramBuild
 from backend.encode.binaries import read_container, read_raw
+from backend.encode.containers import elf
 from backend.encode.containers.devices import is_built_by_ocloc
 from backend.isa.instruction import instructions_of
 from backend.isa.listing import listed_target, parse_listing
@@ -29,6 +30,7 @@ _COMPILER_SETTINGS = {  # why each does not apply to Gen code
     "compiler": "a compiler builds OpenCL C and SPIR-V",
     "addressing": "the addressing is a choice of the compiler",
 }
+_LINE_TABLE = b".debug_line"
 _SPACED_VALUE = re.compile(r"^(-[DIU])(?=.*\s)")
 
 
@@ -172,9 +174,14 @@ def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list
             raise Error(error.message, error.location, hint) from None
         return [Unit(as_build(fallback_name, raw.executable), path, document.target, raw.code)]
     container = read_container(document.data, path, document.settings.target)
-    document.warnings = container.note and f"{path}: note: {container.note}"
+    if container.note:
+        document.add_note(container.note)
     units = binary_units(container, path, wanted)
     document.target = units[-1].target if units else document.target
+    if container.member.startswith(elf.MAGIC) and _LINE_TABLE in container.member:
+        from gbetui.document.source_lines import with_own_lines  # slow to import
+
+        return with_own_lines(document, units, container.member)
     return units
 
 

@@ -101,7 +101,8 @@ def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | So
         message = f"a reference run needs OpenCL C, and this file is {document.kind.description}"
         detail = "" if device.runs_our_code else f"{describe(device)} cannot run its code."
         raise Error(message, Location(document.path), detail)
-    source = driver_source(document)
+    path = document.path
+    source = driver_source(path, document.sources[path], document.settings.options)
     if device.is_intel_gpu:
         return source
     return source._replace(options=portable_options(source.options))
