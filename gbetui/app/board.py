@@ -189,14 +189,14 @@ class Board(Container):
         self, explorer: Explorer, layout: PaneLayout, widths: Mapping[Stage, int], caption: Spans
     ) -> None:
         """Each stage has one tab: in its own pane, or else in the next, or else in the last."""
-        kind = explorer.document.kind
+        document = explorer.document
         tabs: dict[Stage, list[Stage]] = {stage: [] for stage in self.shown}
-        for stage in kind.stages if self.shown else ():
+        for stage in document.stages if self.shown else ():
             later = (each for each in self.shown if each.value >= stage.value)
             tabs[next(later, self.shown[-1])].append(stage)
         for stage, stages in tabs.items():
             pane = self.panes[stage]
-            pane.subject = _SUBJECTS.get(stage, kind.description)
+            pane.subject = _SUBJECTS.get(stage, document.source_kind.description)
             pane.caption = caption if stage is self.shown[0] else []
             for is_brief in (False, True):
                 pane.heading = [_tab(explorer, layout, each, stage, is_brief) for each in stages]

@@ -36,6 +36,7 @@ def situation_of(
         return Need.NOTHING
     facts = {
         Need.CODE: explorer.unit and not explorer.error,
+        Need.BUILT: explorer.document.kind.is_compiled,
         Need.COMPILED: explorer.is_compiled,
         Need.KERNELS: len(explorer.document.units) > 1,
         Need.ERROR: explorer.error or files.status_line(),
@@ -63,7 +64,9 @@ def hints_of(situation: Need, workspace: Workspace, lesson: list[Hint]) -> list[
         document = explorer.document
         is_assembly = document.kind is FileKind.ASSEMBLY and document.path in document.sources
         mend = [Hint("playground", "mend")] if is_assembly else []
-        return [*mend, Hint("open_editor", "edit at the error"), Hint("reload", "reload"), _STAGE]
+        other = [Hint("switch_compiler", "other compiler")] if document.can_use_ocloc else []
+        edit_there = Hint("open_editor", "edit at the error")
+        return [*mend, edit_there, Hint("reload", "reload"), _STAGE, *other]
     if lesson:
         return [*lesson, _STAGE, _RUN, Hint("reference", "explain")]
     if Need.DIFFERENCE in situation:

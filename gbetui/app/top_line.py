@@ -124,6 +124,8 @@ def build_title(explorer: Explorer, is_brief: bool) -> Spans:
     settings = explorer.document.settings
     if settings.target and not unit:
         spans.append(Span(f" {explorer.target.name} ", "muted", "pick_target"))
+    if explorer.document.is_by_ocloc:
+        spans += [Span(" ocloc ", "found", "switch_compiler"), Span(" ")]
     if linked := settings.linked:
         is_named = len(linked) == 1 and not is_brief
         what = shortened(PurePath(linked[0]).name, _SHORT_NAME) if is_named else len(linked)

@@ -102,13 +102,19 @@ def playground(**options: Any) -> ExitStatus:
 )
 @click.option("--with-options", metavar="TEXT", help="The build options of side B.")
 @click.option("--with-target", metavar="NAME", help="The target of side B.")
+@click.option(
+    "--run", is_flag=True, help="Run both, and print whether they agree and what they cost."
+)
+@launch_options
+@tolerance_options
 @file_options
+@json_option
 @theme_option
 def compare(**options: Any) -> ExitStatus:
     """Show two builds side by side, linked by source line."""
-    from gbetui.cli.start_app import start_compare
+    from gbetui.cli.comparing import compare_builds
 
-    return start_compare(**options)
+    return compare_builds(**options)
 
 
 @commands.command()

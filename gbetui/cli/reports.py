@@ -64,7 +64,6 @@ def launch_lines(result: Result) -> Iterator[str]:
 
 
 def run_record(unit: Unit, result: Result) -> Record:
-    spec = result.launch.spec
     return {
         "kernel": unit.name,
         "simd": unit.build.simd,
@@ -72,6 +71,17 @@ def run_record(unit: Unit, result: Result) -> Record:
         "undefined": result.undefined,
         "ending": result.ending,
         "instructions": result.instructions,
+        **launch_record(result),
+        "notes": result.notes,
+        "buffers": {buffer.name: buffer_record(buffer) for buffer in result.buffers},
+        "output": result.output,
+        "findings": finding_records(unit, [*unit.findings, *result.findings]),
+    }
+
+
+def launch_record(result: Result) -> Record:
+    spec = result.launch.spec
+    return {
         "launch": {
             "file": result.launch.file,
             "global": spec.global_size,
@@ -81,10 +91,6 @@ def run_record(unit: Unit, result: Result) -> Record:
             "registers": spec.registers,
         },
         "inferred": [*result.launch.inferred.options()],
-        "notes": result.notes,
-        "buffers": {buffer.name: buffer_record(buffer) for buffer in result.buffers},
-        "output": result.output,
-        "findings": finding_records(unit, [*unit.findings, *result.findings]),
     }
 
 

@@ -1,4 +1,4 @@
-"""The app, `playground` and `compare`. The first frame waits for what is imported up here."""
+"""The app and `playground`. The first frame waits for what is imported up here."""
 
 import gc
 import os
@@ -66,57 +66,10 @@ def start_playground(
         draft = draft_of_file(path, kernel, settings)
     target = (wanted or (draft.source.target if draft.source else DEFAULT_TARGET)).name
     playground = partial(Playground, draft, LaunchSpec(**launch), target)
-    return _show_alone(playground, theme, path, kernel, settings)
+    return show_alone(playground, theme, path, kernel, settings)
 
 
-def start_compare(
-    path: str,
-    other: str | None,
-    offer: str | None,
-    with_options: str | None,
-    with_target: str | None,
-    kernel: str | None,
-    settings: Settings,
-    theme: str | None,
-) -> ExitStatus:
-    from backend.isa.targets import TARGETS
-    from gbetui.app.screens import compare_offers as offers
-    from gbetui.app.screens.compare import Compare
-    from gbetui.document.opening import open_file
-    from gbetui.model.builds import BuildSpec
-
-    if sum(each is not None for each in (other, offer, with_options, with_target)) > 1:
-        raise click.UsageError("give only one of OTHER, --with, --with-options and --with-target")
-    if not os.path.isfile(path) and os.path.exists(path):
-        raise click.UsageError(f"{path} is no ordinary file")
-    document = open_file(path, settings)
-    own = BuildSpec(path, settings)
-    unit = document.select(kernel)[0]
-    start = offers.Start(document, settings, unit.build.simd)
-    offered = {each.name: each.specs for each in offers.offers(start) if each.specs}
-    usual = settings.fault or ("without" if settings.without else None)
-    try:
-        if other is not None:
-            specs = offers.with_file(own, other)
-        elif with_options is not None:
-            specs = offers.with_options(own, with_options)
-        elif with_target is not None:
-            if not document.kind.is_compiled:
-                raise ValueError(f"{document.kind.description} is not compiled for another target")
-            specs = offers.for_target(own, with_target)
-        elif (name := offer or usual or next(iter(offered))) in offered:
-            specs = offered[name]
-        elif document.kind.is_compiled and any(t.is_called(name) for t in TARGETS.values()):
-            specs = offers.for_target(own, name)
-        else:
-            more = ", or a target" if document.kind.is_compiled else ""
-            raise ValueError(f"for this file, --with takes one of {', '.join(offered)}{more}")
-    except ValueError as problem:
-        raise click.UsageError(str(problem)) from None
-    return _show_alone(lambda: Compare(*specs, unit.name, own), theme, path, unit.name, settings)
-
-
-def _show_alone(
+def show_alone(
     make_screen: Callable[[], "Screen[None]"],
     theme: str | None,
     path: str | None,

@@ -91,7 +91,7 @@ class _Sources:
             raise Error(message, Location(path))
         if isinstance(source.content, bytes):
             file.write_bytes(source.content)
-            return ocloc.Input(file, driver_source(path, "", options).options, is_spirv=True)
+            return ocloc.Input(file, tuple(options), is_spirv=True)
         program = driver_source(path, source.content, options, name)
         given = (*document.settings.includes, *source.includes)
         headers = headers_of(path, source.content, program.folders, given)

@@ -203,6 +203,10 @@ class Document:
     binary: bytes = b""  # what ocloc made of it
 
     @property
+    def can_use_ocloc(self) -> bool:
+        return self.kind in (FileKind.OPENCL, FileKind.SPIRV, FileKind.LINKED)
+
+    @property
     def is_by_ocloc(self) -> bool:
         return self.kind.is_compiled and self.settings.compiler == OCLOC
 
@@ -222,15 +226,18 @@ class Document:
     def description(self) -> str:
         return "ocloc's code" if self.is_by_ocloc else self.kind.description
 
+    @property
+    def source_kind(self) -> FileKind:
+        """What the Source stage shows. Of Intel's code, that is what its lines point into."""
+        return FileKind.OPENCL if self.is_by_ocloc or self.kind is FileKind.BINARY else self.kind
+
     def add_note(self, text: str) -> None:
         self.warnings = f"{self.warnings}\n{self.path}: note: {text}".lstrip("\n")
 
     def kind_of(self, file: str) -> FileKind:
         """The language of one of its `sources`."""
-        if self.is_by_ocloc or self.kind is FileKind.BINARY:
-            return FileKind.OPENCL
-        if self.kind is not FileKind.LINKED:
-            return self.kind
+        if self.source_kind is not FileKind.LINKED:
+            return self.source_kind
         language = next((each.language for each in self.inputs if each.path == file), None)
         return next((kind for kind, own in LANGUAGES.items() if own is language), FileKind.OPENCL)
 

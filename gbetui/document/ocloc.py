@@ -18,9 +18,8 @@ from backend.base.errors import Error, Location
 from backend.base.reading import read_bytes
 from backend.device.families import family_of_target
 from backend.sim.control import RunControl
-from gbetui.document.model import Document, FileKind
+from gbetui.document.model import Document
 
-INPUT_KINDS = (FileKind.OPENCL, FileKind.SPIRV, FileKind.LINKED)
 TIME_LIMIT_SECONDS = 120
 TWIN_FOLDER = "twin"
 _POLL_SECONDS = 0.01

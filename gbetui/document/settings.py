@@ -47,6 +47,13 @@ class Settings(NamedTuple):
     source_options: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
+def with_compiler(settings: Settings, compiler: str) -> Settings:
+    """ocloc leaves behind what only our compiler can do."""
+    if compiler == OCLOC:
+        settings = settings._replace(addressing="auto", fault=None, without=())
+    return settings._replace(compiler=compiler)
+
+
 def pass_names(texts: Iterable[str]) -> tuple[str, ...]:
     """A text may hold several, between commas or spaces. Sorted, so that equal sets are equal."""
     return tuple(sorted({name for text in texts for name in text.replace(",", " ").split()}))

@@ -13,6 +13,8 @@ from gbetui.document.settings import Settings
 
 def target_offers(document: Document) -> dict[str, str]:
     """What choosing each does, by its name. One that the file contradicts is left out."""
+    if document.is_by_ocloc:
+        return {each.name: each.products for each in TARGETS.values() if is_built_by_ocloc(each)}
     if document.kind.is_compiled:
         offers = {each.name: each.products for each in TARGETS.values() if each.can_compile}
         for each in (target for target in TARGETS.values() if not target.can_compile):

@@ -10,7 +10,6 @@ from backend.base.errors import Error
 from backend.isa.instruction import Instruction
 from backend.isa.operands import Immediate, Operand, Register, RegisterFile
 from backend.sim.control import RunControl
-from gbetui.base.failures import as_error
 from gbetui.document.model import Document
 from gbetui.document.resources import resources_of
 from gbetui.document.revisions import line_after, paired_lines, split_lines
@@ -77,6 +76,7 @@ class BuildComparison:
         self.totals = len(first.unit.instructions), len(second.unit.instructions)
         self.measures = _measures(first), _measures(second)
         self.opcodes = tuple(Counter(map(mnemonic_of, b.unit.instructions)) for b in self.builds)
+        self.refused = next((side for side, each in enumerate(self.builds) if each.error), None)
         self.is_identical = _content(first) == _content(second)
 
     def _gather(self) -> None:
@@ -143,10 +143,11 @@ def _source_groups(first: Build, second: Build) -> Iterator[Group]:
     """
     a = first.document
     b = second.document
-    if a.kind is not b.kind:
+    if a.source_kind is not b.source_kind or bool(a.sources) != bool(b.sources):
         return
-    includes = dict.fromkeys(n for each in (a, b) for n in each.sources if n != each.path)
-    for old_name, new_name in [(a.path, b.path), *((name, name) for name in includes)]:
+    mains = [next(iter(d.sources), d.path) if d.path not in d.sources else d.path for d in (a, b)]
+    includes = dict.fromkeys(n for each in (a, b) for n in each.sources if n not in mains)
+    for old_name, new_name in [mains, *((name, name) for name in includes)]:
         old_text = a.sources.get(old_name)
         new_text = b.sources.get(new_name)
         old = split_lines(old_text) if old_text else []
@@ -230,14 +231,19 @@ class CompareCursor:
             return ()
         return [self.number] if pane == SOURCE else self.group.rows[pane]
 
+    def has_rows(self, pane: int) -> bool:
+        return pane == SOURCE or not self.comparison.builds[pane].error
+
     def move_to(self, pane: int, row: int) -> None:
+        if not self.has_rows(pane):
+            pane = SOURCE
         rows = self.comparison.groups if pane == SOURCE else self.comparison.listings[pane]
         self.pane = pane
         self.row = max(min(row, len(rows) - 1), 0)
 
     def go_to_pane(self, pane: int) -> None:
         """To the first of this line's rows that the other build lacks, or else to its first."""
-        if pane == self.pane:
+        if pane == self.pane or not self.has_rows(pane):
             return
         if self.number is None:
             self.move_to(self.pane, self.row + 1)
@@ -276,7 +282,7 @@ class CompareCursor:
         place = group.places[side] if group else None
         before = old.comparison.builds[side].document
         now = self.comparison.builds[side].document
-        if place and place[0] in now.sources:
+        if place and place[0] in now.sources and place[0] in before.sources:
             file, line = place
             place = file, line_after(line, before.sources[file], now.sources[file])
         places = [each.places[side] for each in self.comparison.groups]
@@ -285,7 +291,7 @@ class CompareCursor:
             return
         self.move_to(SOURCE, places.index(place))
         self.go_to_pane(old.pane)
-        if rows := self.rows_in(old.pane):
+        if self.pane == old.pane and (rows := self.rows_in(old.pane)):
             self.row = rows[min(old.rows_in(old.pane).index(old.row), len(rows) - 1)]
 
 
@@ -296,15 +302,21 @@ class CompareResult(NamedTuple):
     side: int = 0  # that the error belongs to
 
 
-def compare(specs: BuildSpecs, kernel: str | None, control: RunControl) -> CompareResult:
-    """Builds both sides, which is slow. A side's failure is returned, not raised."""
-    first = open_spec(specs[0], None)
-    documents = first, open_spec(specs[1], None if specs[0].frozen else first)
-    builds: list[Build] = []
-    try:
-        for side, document in enumerate(documents):
-            builds.append(build_of(specs[side], specs[1 - side], document, kernel, control))
-            kernel = kernel or builds[0].unit.name
-        return CompareResult(documents, BuildComparison(*builds))
-    except Exception as failure:
-        return CompareResult(documents, None, as_error(failure), min(len(builds), 1))
+def compare(
+    specs: BuildSpecs, kernel: str | None, control: RunControl, known: Document | None = None
+) -> CompareResult:
+    """Builds both sides, which is slow. A side's failure is returned, not raised.
+
+    Of two compilers, the one that takes the kernel is worth seeing alone. Then there is both a
+    comparison, with an empty side, and an error.
+    """
+    first = open_spec(specs[0], known, control)
+    documents = first, open_spec(specs[1], None if specs[0].frozen else first, control)
+    kernel = kernel or next((name for each in documents for name in each.units), None)
+    builds = [build_of(specs[n], specs[1 - n], documents[n], kernel) for n in (0, 1)]
+    failed = [side for side, build in enumerate(builds) if build.error]
+    side = min(failed, default=0)
+    has_two_compilers = specs[0].settings.compiler != specs[1].settings.compiler
+    if failed and (len(failed) > 1 or not has_two_compilers):
+        return CompareResult(documents, None, builds[side].error, side)
+    return CompareResult(documents, BuildComparison(*builds), builds[side].error, side)

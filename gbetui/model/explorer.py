@@ -11,7 +11,7 @@ from backend.isa.instruction import Instruction, Label
 from backend.isa.printer import format_instruction
 from backend.isa.rules import check_code
 from backend.ra.placement import Placement
-from gbetui.document.model import Document, Unit
+from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import Stage
 from gbetui.model import lexers
 from gbetui.model.listings import (
@@ -57,6 +57,7 @@ class Explorer:
         self.target = unit.target if unit else document.target
         self.error = error or document.error or (unit.build.error if unit else None)
         self.is_compiled = document.is_compiled
+        self.is_assembly = document.kind is FileKind.ASSEMBLY  # its source is its Gen code
         self.names = ValueNames(unit.build) if unit and self.is_compiled else None
         self.occupancy = self._occupancy()
         self.listings = dict(self._listings())
@@ -137,9 +138,9 @@ class Explorer:
             return place
         if self.findings and (place := self.place_of(self.findings[0])):
             return place
-        if not self.is_compiled and (code := self.code(Stage.REGS)):
-            return Stage.REGS, code.row_of[0]
         source = self.listings.get(Stage.SOURCE)
+        if (self.is_assembly or source is None) and (code := self.code(Stage.REGS)):
+            return Stage.REGS, code.row_of[0]
         start = self.unit.build.location if self.unit else None
         last = next(reversed(self.listings), Stage.SOURCE)
         rows = [row for row, line in enumerate(source.lines if source else ()) if line]
@@ -178,7 +179,7 @@ class Explorer:
     @property
     def inspected_stage(self) -> Stage:
         """A line of assembly is an instruction, and is inspected as one."""
-        return Stage.REGS if self.stage is Stage.SOURCE and not self.is_compiled else self.stage
+        return Stage.REGS if self.stage is Stage.SOURCE and self.is_assembly else self.stage
 
     def rows_at_cursor(self, stage: Stage) -> list[int]:
         if stage is self.stage and stage in self.listings:

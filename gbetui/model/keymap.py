@@ -15,7 +15,8 @@ class Need(Flag):
     NOTHING = 0
     FILE = auto()
     CODE = auto()  # a kernel with no error
-    COMPILED = auto()  # the file is compiled here
+    BUILT = auto()  # the file is source, for our compiler or for ocloc
+    COMPILED = auto()  # our compiler builds it
     KERNELS = auto()  # it has several
     ERROR = auto()
     FINDINGS = auto()

@@ -81,7 +81,7 @@ _MOVING = _needing(
 _MODES = (
     _mode("Inspect")._replace(needs=Need.OTHER_MODE),
     Action("space p", "passes", "Passes", "Step through the compiler's passes", Need.COMPILED),
-    Action("space c", "compare", "Compare", "Compare two builds side by side", Need.CODE),
+    Action("space c", "compare", "Compare", "Compare two builds side by side", Need.FILE),
     Action("space y", "playground", "Playground", "Edit Gen code in the playground"),
     Action("space l", "lessons", "Learn", "Learn Gen: the lessons, or this lesson's menu"),
 )
@@ -134,11 +134,15 @@ _BUILDING = (
     _KERNEL,
     Action("space b t", "pick_target", "Target", "Change the target", Need.FILE),
     *_needing(
-        Need.COMPILED,
+        Need.BUILT,
+        Action("space b c", "switch_compiler", "Compiler", "Switch between gbetui and ocloc"),
         Action("space b o", "build_options", "Build options", "Change the build options"),
         Action("space b l", "link_source", "Link a source", "Link another source, or take one out"),
         Action("space b w", "switch_width", "SIMD width", "Switch the SIMD width"),
         Action("space b s", "pick_width", "All SIMD widths", "Choose among all SIMD widths"),
+    ),
+    *_needing(
+        Need.COMPILED,
         Action("space b p", "pick_passes", "Optional passes", "Turn passes or patterns off or on"),
         Action("space b f", "pick_fault", "Replay a fault", "Replay a fault of Beignet's"),
         Action("space b b", "bisect", "Bisect", "Which pass goes wrong? Bisect", Need.CODE),
@@ -232,6 +236,7 @@ COMPARE_KEYS = KeyMap(
             Action("n", "next_difference(1)", "Go by differences", "Next difference"),
             Action("N", "next_difference(-1)", "Go by differences", "Previous difference"),
             Action("z", "zoom", "Zoom this pane"),
+            Action("r", "run", "Run both", "Run both: do they agree, and what do they cost?"),
             Action("space t", "totals", "Totals", "Totals, and the count of each opcode"),
             *_SAME_LINE,
         ),

@@ -99,6 +99,9 @@ def passes_of(document: Document, unit: Unit) -> Passes:
 
 
 def require_compiled(document: Document) -> None:
+    if document.is_by_ocloc:
+        message = "ocloc keeps its passes and reasons to itself; leave out --compiler ocloc"
+        raise Error(message, Location(document.path))
     if not document.is_compiled:
         message = f"this file is {document.kind.description}, which was not compiled here"
         raise Error(message, Location(document.path))

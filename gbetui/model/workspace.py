@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from backend.sim.control import RunControl
 from gbetui.base.failures import as_error
 from gbetui.document.settings import Settings, Stage
 from gbetui.model.sheet import PROFILE_INSPECTORS, Inspector
@@ -147,7 +148,7 @@ class OpenRequest:
     document: Document | None = None
     is_compiler_given: bool = False  # so that it wins over a launch file's, even if it is ours
 
-    def explore(self) -> Explorer:
+    def explore(self, control: RunControl | None = None) -> Explorer:
         """It is slow, and never raises: the explorer holds the error."""
         from gbetui.document.model import Document
         from gbetui.document.opening import open_data, open_file
@@ -156,8 +157,8 @@ class OpenRequest:
         document = self.document
         try:
             if document is None and self.data:
-                document = open_data(self.path, self.data, self.settings)
-            document = document or open_file(self.path, self.settings)
+                document = open_data(self.path, self.data, self.settings, control)
+            document = document or open_file(self.path, self.settings, control)
             if self.kernel and self.is_kernel_required and not document.error:
                 return Explorer(document, document.unit(self.kernel))
             first = next(iter(document.units.values()), None)

@@ -8,13 +8,12 @@ import pytest
 
 import gbetui
 from backend.base.errors import Error
-from backend.sim.control import RunControl
-from gbetui.app.screens.compare_offers import Start, offers
 from gbetui.document import ocloc
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec, build_of
 from gbetui.model.comparison import SOURCE, BuildComparison
+from gbetui.model.offers import Start, offers
 from tests.app.driving import SMALL, both_sizes, drives_app
 from tests.app.kernels import PRODUCT
 from tests.app.side_screens import comparison, save_by_rename, use_editor
@@ -36,7 +35,11 @@ def offered(path, name):
 def compared(specs, kernel=None):
     documents = [open_file(each.path, each.settings) for each in specs]
     pairs = zip(specs, specs[::-1], documents, strict=True)
-    return BuildComparison(*(build_of(*each, kernel, RunControl()) for each in pairs))
+    return BuildComparison(*(build_of(*each, kernel) for each in pairs))
+
+
+def by_ocloc(spec):
+    return spec._replace(settings=spec.settings._replace(compiler="ocloc"))
 
 
 def marked(user, pane, sign):
@@ -169,7 +172,7 @@ def test_oclocs_instructions_have_their_lines_in_every_kernel_and_include(tmp_pa
     )
     path = str(folder / "two words.cl")
     ours = BuildSpec(path, Settings(("-DFUNCTION=floor",), simd=8))
-    result = compared((ours, ours._replace(by_ocloc=True)), "b")
+    result = compared((ours, by_ocloc(ours)), "b")
     assert result.builds[1].unit.build.simd == 8
     for listing in result.listings:
         where = {listing.text(row).split()[0]: listing.lines[row] for row in listing.row_of}
@@ -209,7 +212,7 @@ def test_the_totals_tell_spills_from_private_arrays(tmp_path):
     }"""
     )
     ours = BuildSpec(str(saved(tmp_path, "k.cl", source)), Settings(simd=16))
-    specs = ours, ours._replace(by_ocloc=True)
+    specs = ours, by_ocloc(ours)
     for side in compared(specs, "table").measures:
         assert side["bytes spilled"] == 0 and side["bytes reserved"] >= 300 * 4 * 16
     for side in compared(specs, "crowded").measures:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from backend.isa.targets import GEN11
 from backend.sim.control import RunControl
-from gbetui.app.screens.compare_offers import for_target
 from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings, Stage
 from gbetui.model.builds import BuildSpec
 from gbetui.model.comparison import compare
 from gbetui.model.lessons.catalogue import lessons
+from gbetui.model.offers import for_target
 from tests.app.driving import SMALL, drives_app, opened
 from tests.app.side_screens import comparison
 from tests.device.capture import read_capture

@@ -4,9 +4,9 @@ import pytest
 
 from backend.pipeline import optional_passes
 from gbetui import Error, compile
-from gbetui.app.screens.compare_offers import without_pass
 from gbetui.document.settings import Settings
 from gbetui.model.builds import BuildSpec, label_of
+from gbetui.model.offers import without_pass
 from tests.app.driving import SMALL, drives_app, opened
 from tests.compiler.helpers import instructions
 from tests.inputs import LEGAL_ASSEMBLY, saved

@@ -11,7 +11,15 @@ from gbetui.app.controllers.base import Context, Controller
 from gbetui.app.controllers.debug import DebugController
 from gbetui.app.controllers.files import FilesController
 from gbetui.app.palette import path_picker
-from gbetui.document.settings import Stage, join_options, pass_names, split_options
+from gbetui.document.settings import (
+    OCLOC,
+    OWN_COMPILER,
+    Stage,
+    join_options,
+    pass_names,
+    split_options,
+    with_compiler,
+)
 from gbetui.model.keys import keys_for
 from gbetui.views.picker import Choice, Picker, checkbox
 from gbetui.views.prompt import Prompt
@@ -40,10 +48,21 @@ class CompilerController(Controller):
 
     # Other settings
 
+    def action_switch_compiler(self) -> str | None:
+        document = self.explorer.document
+        if not (document.can_use_ocloc or document.is_by_ocloc):
+            return "ocloc compiles only OpenCL C and SPIR-V."
+        if self._is_in_lesson():
+            leave = f"{keys_for('lessons')} lets you leave it"
+            return f"This lesson was written for gbetui's compiler; {leave}."
+        other = OWN_COMPILER if document.is_by_ocloc else OCLOC
+        self._files.compile_again(with_compiler(document.settings, other))
+        return None
+
     def action_switch_width(self) -> str | None:
         """Between the target's two narrowest. From an error, back to the compiler's choice."""
         explorer = self.explorer
-        if not explorer.is_compiled:
+        if not explorer.document.kind.is_compiled:
             return _FIXED_WIDTH
         settings = explorer.document.settings
         widths = sorted(explorer.target.simd_widths)[:2]
@@ -59,7 +78,7 @@ class CompilerController(Controller):
         def choose(width: str) -> None:
             self._files.compile_again(settings._replace(simd=int(width) if width else None))
 
-        if not self.explorer.is_compiled:
+        if not self.explorer.document.kind.is_compiled:
             return _FIXED_WIDTH
         settings = self.explorer.document.settings
         widths = sorted(self.explorer.target.simd_widths)
@@ -88,7 +107,7 @@ class CompilerController(Controller):
         def build(text: str) -> None:
             self._files.compile_again(settings._replace(options=split_options(text)))
 
-        if not self.explorer.is_compiled:
+        if not self.explorer.document.kind.is_compiled:
             return "Only a kernel that is compiled here has build options."
         settings = self.explorer.document.settings
         hint = "such as -cl-mad-enable, -cl-opt-disable or -DN=4"
@@ -219,17 +238,26 @@ class CompilerController(Controller):
         return None
 
     def action_compare(self) -> str | None:
+        """If one compiler refuses the kernel, what there is to see is the other's side."""
+
         def show(specs: BuildSpecs) -> None:
-            self.screen.app.push_screen(Compare(*specs, unit.name, start.spec))
+            name = unit.name if unit else None
+            self.screen.app.push_screen(Compare(*specs, name, start.spec, self.simulation.spec))
 
         self._debug.close()
-        if self.explorer.error or self.explorer.unit is None:
+        document = self.explorer.document
+        unit = self.explorer.unit
+        is_built = unit is not None and not self.explorer.error
+        if not (is_built or (document.can_use_ocloc and document.data)):
             return "There is no build to compare. Mend the error first."
         from gbetui.app.screens.compare import Compare
-        from gbetui.app.screens.compare_offers import Start, choose_specs
+        from gbetui.app.screens.compare_offers import choose_specs
+        from gbetui.model.offers import Start, with_ocloc
 
-        document = self.explorer.document
-        unit = self.unit
-        start = Start(document, document.settings, unit.build.simd, self._files.before_save)
-        choose_specs(self.screen, start, show)
+        simd = unit.build.simd if unit else None
+        start = Start(document, document.settings, simd, self._files.before_save)
+        if is_built:
+            choose_specs(self.screen, start, show)
+        else:
+            show(with_ocloc(start.spec))
         return None

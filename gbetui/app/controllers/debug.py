@@ -318,7 +318,7 @@ class DebugController(Controller):
         self.submit(DebugTask(lambda debuggee, control: move(debuggee.session, control)))
 
     def action_step(self, direction: int) -> None:
-        if self.explorer.stage is Stage.SOURCE and self.explorer.is_compiled:
+        if self.explorer.stage is Stage.SOURCE and not self.explorer.is_assembly:
             self.action_step_line(direction)
         elif direction > 0:
             self._move(lambda session, control: session.step(control=control))

@@ -163,19 +163,23 @@ class FilesController(Controller):
         return edit(app, file, line)
 
 
-def _explore(spec: OpenRequest, _: RunControl) -> Explorer:
+def _explore(spec: OpenRequest, control: RunControl) -> Explorer:
     """What draws the result is imported here too, away from the screen's thread."""
     import_module("gbetui.views.inspectors.cursor")
     import_module("gbetui.model.margins")
-    return spec.explore()
+    return spec.explore(control)
 
 
 def _effect_of_settings(old: Explorer | None, new: Explorer) -> str:
-    """What another target, or turning passes or patterns off or on, has done to the kernel."""
+    """What another compiler or target, or turning passes or patterns off or on, has done."""
     if not (old and old.unit and new.unit and new.continues(old)) or old.error or new.error:
         return ""
     sizes = f"{len(old.unit.instructions):,} → {counted(len(new.unit.instructions), 'instruction')}"
-    if new.is_compiled and old.target is not new.target:
+    compilers = old.document.settings.compiler, new.document.settings.compiler
+    if compilers[0] != compilers[1]:
+        widths = old.unit.build.simd, new.unit.build.simd
+        return f"{compilers[0]} SIMD{widths[0]} → {compilers[1]} SIMD{widths[1]}: {sizes}"
+    if new.document.kind.is_compiled and old.target is not new.target:
         simd = old.unit.build.simd
         lack = "" if simd in new.target.simd_widths else f", which has no SIMD{simd}"
         return f"{old.target.name} → {new.target.name}{lack}: {sizes}"

@@ -148,9 +148,10 @@ class NavigationController(Controller):
 
     def action_stage(self, number: int) -> str | None:
         stage = Stage(number)
-        kind = self.explorer.document.kind
-        if stage not in kind.stages:
-            return f"This file is {kind.description}, which has no {stage.title} stage."
+        document = self.explorer.document
+        if stage not in document.stages:
+            subject = "This" if document.is_by_ocloc else "This file"
+            return f"{subject} is {document.description}, which has no {stage.title} stage."
         if stage not in self.explorer.listings:
             return f"The {stage.title} stage was not reached."
         self.layout.hidden.discard(stage)

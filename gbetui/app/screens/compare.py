@@ -7,10 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from backend.base.errors import Error
+from backend.sim.control import RunControl
 from gbetui.app.dispatcher import CommandScreen, Hint
 from gbetui.app.outside_editor import edit
-from gbetui.app.screens.compare_offers import Start, choose_specs
-from gbetui.app.top_line import SEPARATOR, Mode, file_title, top_line
+from gbetui.app.screens.compare_offers import choose_specs
+from gbetui.app.top_line import SEPARATOR, Mode, button, file_title, top_line
 from gbetui.document.settings import Stage
 from gbetui.document.watch import POLL_SECONDS, FileWatch
 from gbetui.model.builds import BuildSpec, BuildSpecs
@@ -25,8 +26,12 @@ from gbetui.model.comparison import (
 )
 from gbetui.model.keymap import Need
 from gbetui.model.keys import COMPARE_KEYS
+from gbetui.model.offers import Start
+from gbetui.model.paired_runs import PairedRuns, costs_by_group, run_both
 from gbetui.model.sheet import Sheet, Viewport
 from gbetui.model.spans import Span, Spans, shortened
+from gbetui.run.options import Tolerance
+from gbetui.run.spec import LaunchSpec
 from gbetui.views.bar import Bar
 from gbetui.views.inspectors import compare as sheets
 from gbetui.views.inspectors.findings import error_lines
@@ -39,14 +44,21 @@ _TWO_ABREAST = 116
 _THREE_ABREAST = 180  # columns
 _SHORT_NAME = 12
 _ROWS_FOR_TOTALS = 32
-_BUILD = "build"  # the job
+_BUILD = "build"  # the jobs
+_RUN = "run"
+_RUN_BUTTON = button("Run both", "run")
 _SIGNS = (
     ("3 4 +1", "The instructions of this source line in A and in B, and their difference"),
     ("- +", "Only A, or only B, has this instruction for its source line"),
     ("~", "Both have the opcode, but with another size, type, region, constant or message"),
+    ("≈A ≈B", "After a run: the cycles that this line takes in A and in B, as estimated"),
     ("✎", "The two sources differ here. A line that only A has is struck out"),
     ("•", "It comes from the cursor's source line"),
 )
+
+
+def _error_sheet(error: Error, viewport: Viewport) -> Sheet:
+    return Sheet(error_lines(error, viewport.width))
 
 
 class _CursorCommands:
@@ -72,7 +84,8 @@ class _CursorCommands:
         self._cursor.go_to_pane(pane)
 
     def action_neighbour(self, direction: int) -> None:
-        self._cursor.go_to_pane(PANES[(PANES.index(self._cursor.pane) + direction) % len(PANES)])
+        panes = [*filter(self._cursor.has_rows, PANES)]
+        self._cursor.go_to_pane(panes[(panes.index(self._cursor.pane) + direction) % len(panes)])
 
     def action_next_difference(self, direction: int) -> str | None:
         if self._cursor.next_difference(direction):
@@ -103,12 +116,18 @@ class Compare(CommandScreen):
         second: BuildSpec,
         kernel: str | None = None,
         own: BuildSpec | None = None,
+        launch: LaunchSpec | None = None,
+        tolerance: Tolerance | None = None,
     ) -> None:
         """Other comparisons are offered as variants of `own`."""
         super().__init__()
         self._own = own or first
         self.specs = (first, second)
         self.kernel = kernel
+        self.runs: PairedRuns | None = None  # of the builds on screen
+        self._launch = launch or LaunchSpec()
+        self._tolerance = tolerance or Tolerance()
+        self._costs: sheets.LineCosts = ()
         self.cursor: CompareCursor | None = None
         self.panes = {
             pane: StagePane(Stage.SOURCE if pane == SOURCE else Stage.REGS) for pane in PANES
@@ -122,7 +141,8 @@ class Compare(CommandScreen):
         self._watch = FileWatch()
         self._is_zoomed = False
         self._left = Container(self.panes[SOURCE], self.totals_panel)
-        self._frames = [Container(self.panes[side]) for side in (0, 1)]
+        self._refusals = [InspectorPanel(f"refusal-{side}") for side in (0, 1)]
+        self._frames = [Container(self.panes[side], self._refusals[side]) for side in (0, 1)]
         self._code = Container(*self._frames)
         self._body = Container(self._left, self._code)
         for widget in (self._body, self.error_panel, self.error_bar):
@@ -186,12 +206,40 @@ class Compare(CommandScreen):
         self.targets = [self, _CursorCommands(self.cursor, self.panes)]
         if old and old.comparison.builds[1].unit.name == comparison.builds[1].unit.name:
             self.cursor.take_place_from(old)
-        rows = sheets.SourceRows(comparison)
-        self.panes[SOURCE].load(rows)
-        self.panes[SOURCE].set_margin(rows.margin, rows.margin_header)
+        self.jobs.cancel(_RUN)
+        self._show_runs(comparison, None)
         for side, listing in enumerate(comparison.listings):
             self.panes[side].load(listing)
             self.panes[side].set_margin(partial(sheets.match_mark, comparison, side), " ")
+
+    def _show_runs(self, comparison: BuildComparison, runs: PairedRuns | None) -> None:
+        self.runs = runs
+        self._costs = costs_by_group(runs, comparison) if runs else ()
+        has_estimate = runs and any(runs.estimates())
+        rows = sheets.SourceRows(comparison, self._costs if has_estimate else ())
+        self.panes[SOURCE].load(rows)
+        self.panes[SOURCE].set_margin(rows.margin, rows.margin_header)
+
+    # Running
+
+    def action_run(self) -> str | None:
+        def show(runs: PairedRuns | Error) -> None:
+            assert comparison
+            if isinstance(runs, Error):
+                self.app.push_screen(Reader("The run failed", partial(_error_sheet, runs)))
+            else:
+                self._show_runs(comparison, runs)
+                self.action_totals()
+
+        def status(control: RunControl) -> str:
+            return f"simulating, {control.progress:.0%} done"
+
+        comparison = self.comparison
+        if comparison is None or self.jobs.is_running(_BUILD):
+            return "The builds are not there yet."
+        work = partial(run_both, comparison.builds, self._launch, self._tolerance)
+        self.jobs.start(_RUN, work, show, status)
+        return None
 
     # Drawing
 
@@ -199,7 +247,7 @@ class Compare(CommandScreen):
         cursor = self.cursor
         error = self.error
         self._draw_top_line()
-        self.error_bar.display = bool(cursor and error)
+        self.error_bar.display = bool(cursor and error and not self._outcome.comparison)
         self.error_panel.display = bool(error and not cursor)
         self._body.display = cursor is not None
         if error:
@@ -209,27 +257,36 @@ class Compare(CommandScreen):
         if cursor:
             self._lay_out(cursor)
             self._point(cursor)
-            self.line_bar.show(sheets.group_line(cursor.group) if cursor.group else [])
-            totals = partial(sheets.totals_sheet, cursor.comparison)
+            self.line_bar.show(self._line_of(cursor))
+            totals = partial(sheets.totals_sheet, cursor.comparison, self.runs)
             heading = [Span(" Totals ", "accent bold", "totals")]
-            self.totals_panel.present(heading, totals, cursor.comparison)
+            self.totals_panel.present(heading, totals, (cursor.comparison, id(self.runs)))
+
+    def _line_of(self, cursor: CompareCursor) -> Spans:
+        if cursor.group is None:
+            return []
+        if self._costs and any(cursor.group.counts):
+            return sheets.cost_line(cursor.group, self._costs)
+        return [] if cursor.comparison.refused is not None else sheets.group_line(cursor.group)
 
     def _draw_top_line(self) -> None:
         name = file_title(self.specs[0].path)
         titles = [name, file_title(self.specs[0].path, _SHORT_NAME)]
         verdicts: list[Spans] = [[]]
         if self.comparison:
-            _, document, unit = self.comparison.builds[0]
+            _, document, unit, _ = self.comparison.builds[self.comparison.refused == 0]
             arrow = " ▾" if len(document.units) > 1 else ""
             kernel = Span(f" {unit.name}{arrow} ", "accent bold", "pick_kernel")
             short = kernel._replace(text=f" {shortened(unit.name, _SHORT_NAME)}{arrow} ")
             titles = [[*name, SEPARATOR, kernel], [short]]
-            verdicts = [sheets.verdict(self.comparison, is_brief) for is_brief in (False, True)]
-        line = top_line(self.size.width, self.MODE, titles, [], verdicts)
+            verdicts = [sheets.verdict(self.comparison, self.runs, each) for each in (False, True)]
+        has_room = self.comparison and not self.runs and self.size.width >= _TWO_ABREAST
+        buttons = _RUN_BUTTON if has_room else []
+        line = top_line(self.size.width, self.MODE, titles, buttons, verdicts)
         self.top_bar.show(line.left, line.right)
 
     def _error_sheet(self, viewport: Viewport) -> Sheet:
-        return Sheet(error_lines(self.error, viewport.width) if self.error else [])
+        return _error_sheet(self.error, viewport) if self.error else Sheet([])
 
     def _lay_out(self, cursor: CompareCursor) -> None:
         width = self.size.width
@@ -250,7 +307,14 @@ class Compare(CommandScreen):
         for side, frame in enumerate(self._frames):
             frame.display = not is_zoomed or side == cursor.pane
             self.panes[side].subject = "" if is_narrow else "Gen code"
+            self.panes[side].display = cursor.has_rows(side)
+            self._refusals[side].display = not cursor.has_rows(side)
+            if refusal := cursor.comparison.builds[side].error:
+                heading = self._heading(cursor.comparison, side, is_current=False)
+                self._refusals[side].present(heading, partial(_error_sheet, refusal), refusal)
         self.panes[SOURCE].subject = "source, with its count of instructions"
+        if self._costs:
+            self.panes[SOURCE].subject = "source, with instructions and ≈ estimated cycles"
 
     def _point(self, cursor: CompareCursor) -> None:
         for number, pane in self.panes.items():
@@ -264,10 +328,11 @@ class Compare(CommandScreen):
         action = f"pane({pane})"
         if pane == SOURCE:
             return [Span(" Source ", role, action)]
-        label, _, unit = comparison.builds[pane]
+        label, _, unit, error = comparison.builds[pane]
+        code = "no code" if error else f"SIMD{unit.build.simd}"
         has_two_targets = len({each.unit.target.name for each in comparison.builds}) > 1
         target = unit.target.name if has_two_targets else ""
-        title = ", ".join(filter(None, [shortened(label, 32), target, f"SIMD{unit.build.simd}"]))
+        title = ", ".join(filter(None, [shortened(label, 32), target, code]))
         return [sheets.side_badge(pane), Span(f" {title} ", role, action)]
 
     def situation(self) -> Need:
@@ -279,9 +344,14 @@ class Compare(CommandScreen):
         hints = []
         if self.error:
             hints += [Hint("open_editor", "edit at the error"), Hint("show_error", "error")]
+            hints += [Hint("run", "run")] if self._outcome.comparison else []
         elif self.comparison:
             hints += [Hint("next_difference(1)", "difference"), Hint("neighbour(1)", "pane", "←→")]
-            hints += [Hint("open_editor", "edit"), Hint("totals", "totals")]
+            hints += [
+                Hint("run", "run both"),
+                Hint("open_editor", "edit"),
+                Hint("totals", "totals"),
+            ]
         return [*hints, Hint("choose", "compare")]
 
     # Commands
@@ -291,7 +361,8 @@ class Compare(CommandScreen):
 
     def action_totals(self) -> None:
         if self.comparison:
-            self.app.push_screen(Reader("Totals", partial(sheets.totals_sheet, self.comparison)))
+            totals = partial(sheets.totals_sheet, self.comparison, self.runs)
+            self.app.push_screen(Reader("Totals", totals))
 
     def action_show_error(self) -> str | None:
         if not self.error:
@@ -315,6 +386,7 @@ class Compare(CommandScreen):
             return "The builds are not there yet."
         builds = self.comparison.builds if self.comparison else ()
         target = self._own.settings.target
+        now.sort(key=lambda each: each.settings.compiler != self._own.settings.compiler)
         document = next((each for each in now if each.settings.target == target), now[0])
         built = {each.unit.build.simd for each in builds}
         widths = (each for each in document.target.compiled_widths if each in built)
@@ -348,6 +420,9 @@ class Compare(CommandScreen):
         return edit(self.app, *(place or (sources[0], 1)))
 
     def action_back(self) -> str | None:
+        if self.jobs.is_running(_RUN):
+            self.jobs.cancel(_RUN)
+            return "The run was cancelled."
         if self.cursor and self.jobs.interrupt():
             return f"Compiling was cancelled; {self.KEYS.keys_for('reload')} starts it again."
         if self._is_zoomed:
