@@ -3,10 +3,10 @@
 import io
 import os
 import struct
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache
 
+from elftools.dwarf.compileunit import CompileUnit
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
@@ -18,7 +18,8 @@ _PROGRAM_HEADER = struct.Struct("<24xI")  # it ends in the number of kernels
 _KERNEL_HEADER = struct.Struct("<3I")  # the sizes of its name, its ELF file and what follows that
 _CODE_PREFIX = ".text."
 _RELOCATED = {1: struct.Struct("<Q"), 2: struct.Struct("<I")}  # by the type of relocation
-_KERNEL_SHIFT = 32  # the kernels are placed this many bits apart, so that an address tells which
+_NAMES = ("DW_AT_linkage_name", "DW_AT_name")
+_REFERENCES = ("DW_AT_abstract_origin", "DW_AT_specification")  # to an entry with the names
 
 LineTable = list[tuple[int, Location | None]]  # each holds from that offset on
 Naming = Callable[[str], str | None]  # our name for a file that the DWARF names
@@ -42,29 +43,39 @@ def _from_debug_file(data: bytes, name_of: Naming) -> Iterator[tuple[str, LineTa
     for _ in range(count):
         name_size, elf_size, rest = _KERNEL_HEADER.unpack(stream.read(_KERNEL_HEADER.size))
         name = stream.read(name_size + -name_size % 4).rstrip(b"\0").decode(errors="replace")
-        yield name, [*_rows(stream.read(elf_size), name_of)]
+        compile_units = _compile_units(stream.read(elf_size))
+        yield name, [row for each in compile_units for row in _rows(each, name_of)]
         stream.read(rest)
 
 
 def _from_zebin(data: bytes, name_of: Naming) -> Iterator[tuple[str, LineTable]]:
+    """It has a compile unit for each kernel.
+
+    The symbols should say which, but ocloc 26.27 leaves some without a name, and not the same
+    ones each time.
+    """
     elf = ELFFile(io.BytesIO(data))
     if not elf.get_section_by_name(".debug_line"):
         return
-    kernels = [each.name for each in elf.iter_sections() if each.name.startswith(_CODE_PREFIX)]
-    starts = {name: number << _KERNEL_SHIFT for number, name in enumerate(kernels, 1)}
-    tables: dict[int, LineTable] = defaultdict(list)
-    for address, location in _rows(_relocated(elf, data, starts), name_of):
-        offset = address % (1 << _KERNEL_SHIFT)
-        tables[address - offset].append((offset, location))
-    # ocloc leaves one kernel's symbol without a name, so its rows stay at address 0.
-    unnamed = [name for name, start in starts.items() if start not in tables]
-    if len(unnamed) == 1:
-        starts[unnamed[0]] = 0
-    for name, start in starts.items():
-        yield name.removeprefix(_CODE_PREFIX), tables[start]
+    sections = (each.name for each in elf.iter_sections())
+    kernels = {
+        name.removeprefix(_CODE_PREFIX) for name in sections if name.startswith(_CODE_PREFIX)
+    }
+    for compile_unit in _compile_units(_relocated(elf, data)):
+        if kernel := next(filter(kernels.__contains__, _functions_with_code(compile_unit)), None):
+            yield kernel, [*_rows(compile_unit, name_of)]
 
 
-def _relocated(elf: ELFFile, data: bytes, starts: Mapping[str, int]) -> bytes:
+def _functions_with_code(compile_unit: CompileUnit) -> Iterator[str]:
+    for entry in compile_unit.iter_DIEs():
+        if entry.tag == "DW_TAG_subprogram" and "DW_AT_low_pc" in entry.attributes:
+            references = (key for key in _REFERENCES if key in entry.attributes)
+            for each in (entry, *map(entry.get_DIE_from_attribute, references)):
+                names = (each.attributes[key] for key in _NAMES if key in each.attributes)
+                yield from (name.value.decode(errors="replace") for name in names)
+
+
+def _relocated(elf: ELFFile, data: bytes) -> bytes:
     """Without its relocations, every kernel points at the first one's table."""
     patched = bytearray(data)
     for section in elf.iter_sections():
@@ -75,30 +86,29 @@ def _relocated(elf: ELFFile, data: bytes, starts: Mapping[str, int]) -> bytes:
         assert isinstance(symbols, SymbolTableSection)
         for relocation in section.iter_relocations():
             symbol = symbols.get_symbol(relocation["r_info_sym"])
-            value = starts.get(symbol.name, 0) + symbol["st_value"] + relocation["r_addend"]
+            value = symbol["st_value"] + relocation["r_addend"]
             if field := _RELOCATED.get(relocation["r_info_type"]):
                 value %= 1 << 8 * field.size
                 field.pack_into(patched, start + relocation["r_offset"], value)
     return bytes(patched)
 
 
-def _rows(elf: bytes, name_of: Naming) -> Iterator[tuple[int, Location | None]]:
+def _compile_units(elf: bytes) -> Iterator[CompileUnit]:
     # pyelftools knows no relocations of this machine.
-    dwarf = ELFFile(io.BytesIO(elf)).get_dwarf_info(relocate_dwarf_sections=False)
-    for compile_unit in dwarf.iter_CUs():
-        if (program := dwarf.line_program_for_CU(compile_unit)) is None:
-            continue
-        unused = [None] if program["version"] < 5 else []  # until then, entries count from 1
-        folders = [b""] * len(unused) + [*program["include_directory"]]
-        home = compile_unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-        paths = [
-            os.fsdecode(
-                os.path.join(home.value if home else b"", folders[file.dir_index], file.name)
-            )
-            for file in program["file_entry"]
-        ]
-        by_number = dict(enumerate(paths, len(unused)))
-        for state in (entry.state for entry in program.get_entries() if entry.state):
-            is_known = state.file in by_number and state.line > 0 and not state.end_sequence
-            name = name_of(by_number[state.file]) if is_known else None
-            yield state.address, Location(name, state.line, state.column) if name else None
+    return ELFFile(io.BytesIO(elf)).get_dwarf_info(relocate_dwarf_sections=False).iter_CUs()
+
+
+def _rows(compile_unit: CompileUnit, name_of: Naming) -> Iterator[tuple[int, Location | None]]:
+    if (program := compile_unit.dwarfinfo.line_program_for_CU(compile_unit)) is None:
+        return
+    first = 1 if program["version"] < 5 else 0  # the number of the first file and folder
+    home = compile_unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+    folders = [b""] * first + [*program["include_directory"]]
+    paths = {
+        number: os.path.join(home.value if home else b"", folders[file.dir_index], file.name)
+        for number, file in enumerate(program["file_entry"], first)
+    }
+    for state in (entry.state for entry in program.get_entries() if entry.state):
+        is_known = state.file in paths and state.line > 0 and not state.end_sequence
+        name = name_of(os.fsdecode(paths[state.file])) if is_known else None
+        yield state.address, Location(name, state.line, state.column) if name else None

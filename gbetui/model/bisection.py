@@ -15,6 +15,7 @@ from gbetui.document.opening import open_data
 from gbetui.document.settings import Stage
 from gbetui.model.explorer import Explorer
 from gbetui.model.listings import source_line
+from gbetui.model.passes import require_compiled
 from gbetui.run.code import KernelCode
 from gbetui.run.execute import execute
 from gbetui.run.launch_files.reading import saved_launch
@@ -78,6 +79,8 @@ def prepare_bisection(
     document: Document, unit: Unit, spec: LaunchSpec, progress: BisectProgress
 ) -> Callable[[], Bisection]:
     """Bad arguments raise at once. The slow work is in the function that is returned."""
+    if document.is_by_ocloc:
+        require_compiled(document)
     require_passes(unit.build)
     faultless = unit
     if document.settings.fault:
