@@ -18,6 +18,7 @@ from gbetui.cli.options import (
     run_options,
     sarif_option,
     theme_option,
+    tolerance_options,
 )
 from gbetui.cli.output import ExitStatus
 from gbetui.document.settings import DUMP_STAGES, Settings
