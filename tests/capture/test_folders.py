@@ -120,7 +120,7 @@ def test_the_commands_open_a_launch_and_list_a_capture(gbetui, tmp_path):
     assert first.split() == ["c/0001-shift", "16", "in", "groups", "of", "16"]
     assert "out-of-bounds: read" in second
     assert third.startswith("c/0003-clear")
-    for command in ("check", "dump", "bisect", "run"):
+    for command in ("check", "dump", "bisect", "run", "profile"):
         assert gbetui(command, "c/0001-shift").status == 0
     assert "c/0002-shift/program.cl:3: out-of-bounds" in gbetui("run", "c/0002-shift").out
     assert gbetui("run", "c/0002-shift", "--arg", "by=0", "--target", "xe2").status == 0

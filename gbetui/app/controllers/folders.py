@@ -68,22 +68,27 @@ class FoldersController(Controller):
         if request is not self._given:
             self._launch_file = None
         self._watch.clear()
-        self._keys = ProgramKeys()
         try:
             opening = opening_of(request.path, request.kernel)
             request = replace(request, path=opening.path, kernel=opening.kernel)
             self._given = request
             self._watch.expect_as_it_is(self._launch_file or str(launch_file_beside(opening.path)))
-            self._keys = program_keys_for(opening.path, self._launch_file)
+            self._adopt(program_keys_for(opening.path, self._launch_file))
         except Error as error:
+            self._adopt(ProgramKeys())
             self._show_error(request, error)
             return
-        if self._keys.check or self._keys.ignore or opening.is_launch:
+        if opening.is_launch:  # whatever the user has ticked since
             self._run.set_checks(self._keys.check, self._keys.ignore)
         request = replace(request, settings=self._settings())
         if opening.is_launch:
             request = replace(request, is_kernel_required=True)
         self._files.open(request, then=partial(self._enter, opening))
+
+    def _adopt(self, keys: ProgramKeys) -> None:
+        if (keys.check, keys.ignore) != (self._keys.check, self._keys.ignore):
+            self._run.set_checks(keys.check, keys.ignore)
+        self._keys = keys
 
     def _settings(self) -> Settings:
         keys = self._keys._replace(compiler=None) if self._given.is_compiler_given else self._keys
@@ -119,12 +124,9 @@ class FoldersController(Controller):
             return
         old = self._settings()
         try:
-            keys = program_keys_for(self._given.path, self._launch_file)
+            self._adopt(program_keys_for(self._given.path, self._launch_file))
         except Error:  # a run reports it, with its line
             return
-        if (keys.check, keys.ignore) != (self._keys.check, self._keys.ignore):
-            self._run.set_checks(keys.check, keys.ignore)
-        self._keys = keys
         changes = zip(Settings._fields, old, self._settings(), strict=True)
         changed: dict[str, Any] = {field: now for field, was, now in changes if was != now}
         if changed or explorer.error:
