@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backend.isa.opcodes import Opcode
-from backend.isa.operands import RegisterFile, Source
+from backend.isa.operands import Destination, RegisterFile, Source
 from backend.isa.rules.analysis import DWORDS, QWORDS, AnyAccess, InstructionInfo, OperandAccess
 from backend.isa.rules.families.availability import BY_HALVES
 from backend.isa.rules.repairs.conversions import convert, move_as_integers, widen_halves
@@ -39,6 +39,11 @@ _WORDS = (Type.W, Type.UW)
 _NARROW_FLOATS = (Type.HF, Type.BF, Type.BF8)
 
 
+def _dst_or_null(info: InstructionInfo) -> OperandAccess[Destination] | None:
+    """Intel's compiler says that the hardware holds null to the rules on alignment too."""
+    return info.dst if info.dst and info.dst.is_null else info.placed_dst
+
+
 def _byte_faults(info: InstructionInfo, names: Sequence[str], need: str) -> Faults:
     for name in names:
         type = info.types[name]
@@ -61,7 +66,7 @@ def byte_src1(info: InstructionInfo) -> Faults:
 
 @FAMILY.rule(
     "byte-mov-only",
-    "Only `mov`, `sel` and `cbit` have byte operands, and `mul` as src0.",
+    "Only `mov`, `sel` and `cbit` have byte operands, and a `mul` into words as src0.",
     convert,
     targets=(XE2,),
     confirmed=False,
@@ -69,7 +74,7 @@ def byte_src1(info: InstructionInfo) -> Faults:
 def byte_mov_only(info: InstructionInfo) -> Faults:
     if info.opcode not in _BYTE_OPCODES:
         names = [name for name in ("dst", "src0") if name in info.types]  # byte-src1 has the rest
-        if info.opcode is Opcode.MUL:
+        if info.opcode is Opcode.MUL and info.types["dst"] in _WORDS:
             names.remove("src0")
         yield from _byte_faults(
             info, names, f"{info.mnemonic} on {info.target.name} takes no bytes"
@@ -98,7 +103,7 @@ def qword_op(info: InstructionInfo) -> Faults:
     targets=(XE2,),
 )
 def narrow_dst_offset(info: InstructionInfo) -> Faults:
-    dst = info.placed_dst
+    dst = _dst_or_null(info)
     if dst is None or dst.is_indirect or dst.type.is_float or dst.byte_stride not in (1, 2):
         return
     for source in info.placed_sources:
@@ -172,7 +177,7 @@ def _aligned_work(info: InstructionInfo) -> str | None:
 
 
 def _misalignment(info: InstructionInfo, source: OperandAccess[Source]) -> str | None:
-    dst = info.placed_dst
+    dst = _dst_or_null(info)
     if dst is None or source.is_scalar or source.is_indirect:
         return None
     # A conversion between floats may pack the narrower, in the matching part of a GRF.
