@@ -162,3 +162,19 @@ def test_on_gen8_no_mad_writes_halves_under_the_mask():
     h = np.arange(32, dtype=np.float16)
     kernel.run(16, 16, h)
     assert h.tolist() == [i * (i + 17) for i in range(16)] + [i * i + i + 16 for i in range(16)]
+
+
+@pytest.mark.parametrize("target", ["xe-hpg", "xe2"])
+def test_a_comparison_of_loaded_halves_has_a_destination_that_lies_as_they_do(target):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half *h, global int *out) {
+        int i = get_global_id(0);
+        if (h[i] < h[i + 16]) out[i] = 1;
+    }"""
+    kernel = checked_kernel(source, target=target)
+    (comparison,) = (i for i in instructions(kernel) if i.opcode.mnemonic == "cmp")
+    assert comparison.dst.stride == 2
+    h = np.arange(32, dtype=np.float16) % 11
+    out = np.zeros(16, np.int32)
+    kernel.run(16, 16, h, out)
+    assert out.tolist() == (h[:16] < h[16:]).tolist()
