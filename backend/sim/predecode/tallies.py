@@ -54,7 +54,8 @@ def _block_starts(code: CodeMap, entries: set[int]) -> list[int]:
     if code.entries is None or calls_by_register:  # a branch may lead anywhere
         return [*range(len(instructions))]
     after_ends = (n + 1 for n, each in enumerate(instructions) if each.ends_thread)
-    return sorted({0, *entries, *code.entries, *after_ends} - {len(instructions)})
+    starts = {0, *entries, *code.entries, *after_ends}
+    return sorted(start for start in starts if start < len(instructions))
 
 
 def _space_of(access: MicroOp, context: DecodeContext) -> Space:
