@@ -21,11 +21,12 @@ LONG = 20_000  # instructions
 
 _EMPTY_APP = ["-c", "from textual.app import App; App().run()"]
 _LAST_ROW = f"\x1b[{ROWS};1H".encode()
+_KEY_HOME = b"\x1b[H"
 _WALKED_ROWS = 16
 
 
 def measure(options: Options) -> list[Figure]:
-    warm_up(observed=True)  # or each app would compile the simulator meanwhile
+    warm_up(observed=True, profiled=True)  # or each app would compile the simulator meanwhile
     _start_times(options.kernels[0])
     print(f"{'kernel':18}{'empty app':>10}{'first frame':>19}{'all stages':>19}  (ms, ratio)")
     first_frames = {}
@@ -40,13 +41,14 @@ def measure(options: Options) -> list[Figure]:
             f"{last * 1000:12.0f}{all_stages[name]:7.2f}",
             flush=True,
         )
-    short, long = _key_seconds(options.rounds)
+    short, long, profiled = _key_seconds(options.rounds)
     print(f"cursor key: {short * 1000:.1f} ms in {SHORT}, {long * 1000:.1f} ms in {LONG:,}")
     first_frame = geometric_mean(first_frames.values())  # no kernel has been read by then
     return [
         Figure("first frame / an empty app's", first_frame, at_most=FIRST_FRAME_TARGET),
         *mean_and_worst("all stages / an empty app", all_stages, ALL_STAGES_TARGET),
         Figure(f"cursor key, {LONG:,} instructions / {SHORT}", long / short, at_most=KEY_TARGET),
+        Figure("cursor key, with a profile / without", profiled / long, at_most=KEY_TARGET),
     ]
 
 
@@ -57,14 +59,16 @@ def _start_times(name: str) -> tuple[float, float, float]:
         return empty, terminal.wait_for(b" quit"), terminal.wait_for_last_frame(b" Regions ")
 
 
-def _key_seconds(rounds: int) -> tuple[float, float]:
-    times: dict[int, list[float]] = {SHORT: [], LONG: []}
-    for length in [*times] * rounds:
-        times[length] += _walk(length)
-    return median(times[SHORT]), median(times[LONG])
+def _key_seconds(rounds: int) -> list[float]:
+    """In the short listing, in the long one, and in that beside its profile."""
+    walks = (SHORT, False), (LONG, False), (LONG, True)
+    times: dict[tuple[int, bool], list[float]] = {walk: [] for walk in walks}
+    for walk in walks * rounds:
+        times[walk] += _walk(*walk)
+    return [*map(median, times.values())]
 
 
-def _walk(length: int) -> list[float]:
+def _walk(length: int, is_profiled: bool) -> list[float]:
     """The cursor goes down and up the first rows of so many instructions."""
     steps = [(KEY_DOWN, row) for row in range(2, _WALKED_ROWS + 1)]
     steps += [(KEY_UP, row) for row in range(_WALKED_ROWS - 1, 0, -1)]
@@ -77,6 +81,10 @@ def _walk(length: int) -> list[float]:
         )
         with python_on_terminal(["-m", "gbetui", str(path)]) as terminal:
             terminal.wait_for_last_frame(f" 1/{length} ".encode(), silence=1)
+            if is_profiled:
+                terminal.press(b" h")
+                terminal.wait_for_last_frame(b"bound by", silence=1)
+                terminal.press(_KEY_HOME, silence=1)
             for key, row in steps * 2:
                 terminal.press(key)
                 times.append(terminal.wait_for(f" {row}/{length} ".encode()))

@@ -11,9 +11,12 @@ from gbetui.views.export.screens import as_svg, capture
 
 COLUMNS = 120  # so that the text can be read at the width of a web page
 SAMPLES = {each.path.name: each.path for each in samples()}
+TRANSPOSE = Path(__file__).with_name("transpose.cl")
 DOWN = "move(1)"
 PICTURES = {  # the file, the rows and the commands
     "screenshot": (SAMPLES["brighten.cl"], 34, [DOWN, DOWN, "stage(5)", *[DOWN] * 3]),
+    "profile": (TRANSPOSE, 34, ["profile"]),
+    "timeline": (TRANSPOSE, 34, ["profile", "inspect('TIMELINE')"]),
     "stride": (COURSE / "strides.asm", 26, []),
     "debugger": (
         SAMPLES["collatz.cl"],
