@@ -27,6 +27,7 @@ _LEAST_INSPECTOR_ROWS = 8
 _WANTED_INSPECTOR_ROWS = 11
 _ROWS_FOR_TWO_INSPECTORS = 30  # so that the region picture keeps its grid
 _ROWS_FOR_A_FINDING = 17  # its picture, its message and the grid of strides
+_TIMELINE_ROWS = 16
 _BAR_ROWS = 2
 _SOURCE_STRIP_ROWS = 2  # of a stacked pane without the cursor: its title, and a line
 _CODE_STRIP_ROWS = 5
@@ -137,6 +138,8 @@ class Board(Container):
 
     def _inspector_rows(self, height: int, is_wanted: bool) -> int:
         """The least that they get. On a low screen, that depends on whether they are wanted."""
+        if self.inspectors[0] is Inspector.TIMELINE:
+            return min(height * 2 // 3, _TIMELINE_ROWS)
         if self.inspectors[0] in TALL:
             return min(height * 2 // 3, max(height // 2, 20))
         least = _WANTED_INSPECTOR_ROWS if is_wanted else _LEAST_INSPECTOR_ROWS

@@ -33,6 +33,13 @@ class Gutter(NamedTuple):
         narrower = self._replace(ranges=0, offset=max(self.offset, len(_OFFSET)))
         return narrower if narrower.width <= width else narrower._replace(offset=0)
 
+    def without_registers(self) -> "Gutter":
+        """Their gauge and live ranges would run into a profile's bars."""
+        if not self.gauge:
+            return self
+        offset = 0 if self.number else max(self.offset, len(_OFFSET))
+        return self._replace(gauge=0, ranges=0, offset=offset)
+
     def header(self, margin: str) -> str:
         number = ("line" if self.number else "").ljust(MARK_COLUMNS + self.number)
         live = " live" if self.gauge else ""

@@ -98,10 +98,9 @@ class StagePane(Panel):
         return rows + (rows + 1 >= _ROWS_FOR_HEADER)
 
     def _full_gutter(self) -> Gutter:
-        """Beside the profile's bars, those of the registers in use would only confuse."""
         assert self.rows is not None
         gutter = gutter_of(self.rows, self._margin_header)
-        return gutter._replace(gauge=0) if self.is_profiled else gutter
+        return gutter.without_registers() if self.is_profiled else gutter
 
     def need(self, is_focused: bool) -> ColumnNeed:
         """Text that wraps loses nothing in fewer columns, so it asks for less."""

@@ -194,7 +194,7 @@ def _cost(costs: CostMap | None, stage: Stage, row: int) -> Spans:
         return []
     rows = range(row, row + 1)
     share = costs.share(stage, rows)
-    sign = "≈" if share and costs.profile.estimate else ""
+    sign = "≈" if share[:1].isdigit() and costs.profile.estimate else ""
     return [Span(f"{sign + share:>5} "), costs.bar(stage, rows, _BAR_COLUMNS), Span(" ")]
 
 

@@ -36,6 +36,7 @@ _MOST_EXACT_COLUMNS = 11  # a longer count is abridged
 _METER_COLUMNS = 8
 _LEAST_HOTTEST_COLUMNS = 28
 _LEAST_HOTTEST_ROWS = 5
+_ROWS_PER_ADVICE = 6
 _ROWS_FOR_BLANKS = 16  # a lower inspector has no blank lines
 _HEADING = "accent bold"
 # Each count, and what must have happened for its row to show.
@@ -73,7 +74,7 @@ def profile_sheet(costs: CostMap, area: Viewport, result: Result) -> Sheet:
     """On a low screen, the later advice follows the counts."""
     profile = costs.profile
     advice = _advice(profile, area.width)
-    first = max(area.height // 4, 1)
+    first = max(area.height // _ROWS_PER_ADVICE, 1)
     lines = [*_headline(costs, area.width), *_doubts(result, area.width)]
     lines += _guess(result.launch, area.width)
     blank: Block = [[]] if area.height >= _ROWS_FOR_BLANKS else []
