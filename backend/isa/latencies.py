@@ -63,7 +63,7 @@ class Latencies:
     main_memory: int
     local_memory: int
     sampler: int
-    fence: int
+    fence: int  # once the thread's stores are done
     barrier: int  # from the last thread's arrival
 
     def instructions_in(self, cycles: int) -> int:
@@ -95,7 +95,7 @@ GEN9 = Latencies(
     main_memory=400,
     local_memory=146,  # it is a part of the cache
     sampler=300,
-    fence=100,
+    fence=35,
     barrier=90,
 )
 GEN11 = replace(
@@ -118,7 +118,6 @@ XE_LP = replace(
     flag=16,
     branch=23,
     sampler=214,
-    fence=35,
     barrier=30,
 )
 XE_HPG = replace(

@@ -50,7 +50,7 @@ def arithmetic_of(instruction: Instruction, table: Latencies) -> Arithmetic:
         busy = max(busy, table.gather_lane * instruction.exec_size)
     elif work is not Work.MATH and _is_packed(instruction, table):
         busy = cost.busy * max(passes // 2, 1)
-    elif cost in (table.qword, table.double) and instruction.exec_size < table.pass_lanes:
+    elif instruction.exec_size < table.pass_lanes and _is_wide(instruction):
         busy = max(busy // 2, table.plain.busy)
     if instruction.opcode in table.half_rate_opcodes:
         busy *= 2
@@ -87,6 +87,10 @@ def _is_packed(instruction: Instruction, table: Latencies) -> bool:
     return all(operand.type in table.packed_types for _, operand in instruction.operands())
 
 
+def _is_wide(instruction: Instruction) -> bool:
+    return any(operand.type.size == 8 for _, operand in instruction.operands())
+
+
 def _is_gather(instruction: Instruction) -> bool:
     return any(
         isinstance(each, Source)
@@ -114,7 +118,7 @@ def _grf_number(source: object) -> int | None:
 
 def request_of(instruction: Instruction, descriptors: Descriptors, table: Latencies) -> Request:
     registers = sum(descriptors.lengths.values())
-    message = _message_of(descriptors)
+    message = message_of(descriptors)
     if message is None:
         port = None if instruction.ends_thread else Port.CACHE
         return Request(port, table.cache, registers, can_miss=True)
@@ -134,7 +138,7 @@ def request_of(instruction: Instruction, descriptors: Descriptors, table: Latenc
     return Request(Port.CACHE, table.cache, registers, is_atomic, not message.is_for_scratch)
 
 
-def _message_of(descriptors: Descriptors) -> Message | None:
+def message_of(descriptors: Descriptors) -> Message | None:
     """An extended descriptor in a0 only names the surface, where the send names its unit."""
     if descriptors.meaning or not descriptors.fields or isinstance(descriptors.extended, int):
         return descriptors.meaning

@@ -9,11 +9,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backend.isa.instruction import MAX_TOKEN, Instruction, Pipe
+from backend.isa.messages import LOCAL_MEMORY_INDEX, Kind
 from backend.isa.opcodes import Form, Opcode
 from backend.isa.operands import Flag, Immediate, Indirect, Operand, Register, RegisterFile, Source
 from backend.isa.regions import extent
 from backend.isa.scoreboard.usage import accumulator_bytes, members, usage_of
 from backend.isa.targets import Target
+from backend.timing.costs import message_of
 from backend.timing.layout import NONE, RING_COUNT, RING_LENGTH
 
 _FLAG_CHANNELS = 16  # of a subregister
@@ -22,7 +24,9 @@ _RINGS = {pipe: number for number, pipe in enumerate(Pipe)}
 _ALL_RINGS = (1 << RING_COUNT) - 1
 
 _ADDRESS = RING_COUNT * RING_LENGTH
-_FLAGS = _ADDRESS + 1
+_GLOBAL_STORES = _ADDRESS + 1  # a fence waits for those of its thread
+_LOCAL_STORES = _GLOBAL_STORES + 1
+_FLAGS = _LOCAL_STORES + 1
 _TOKEN_SOURCES = _FLAGS + _FLAG_ROOM
 _TOKEN_RESULTS = _TOKEN_SOURCES + MAX_TOKEN + 1
 # Then each part of a register has two: one for its value, and one for a send that reads it.
@@ -47,11 +51,18 @@ def dependencies_of(instruction: Instruction, target: Target, is_annotated: bool
     waits = [*_flags_read(instruction, target), *_parts(usage.reads & in_accumulators, size)]
     accumulators = [*_parts(usage.writes & in_accumulators, size)]
     flags = _flags_written(instruction, target)
+    results = []
+    if instruction.descriptors and (message := message_of(instruction.descriptors)):
+        stores = _LOCAL_STORES if message.surface == LOCAL_MEMORY_INDEX else _GLOBAL_STORES
+        if message.kind is Kind.FENCE:
+            waits.append(stores)
+        elif message.kind.writes and not message.is_for_scratch:
+            results.append(stores)
 
     if is_annotated:
         waits += [_TOKEN_SOURCES + token for token in members(usage.awaits_sources)]
         waits += [_TOKEN_RESULTS + token for token in members(usage.awaits_results)]
-        results = [_TOKEN_RESULTS + token for token in members(usage.holds)]
+        results += [_TOKEN_RESULTS + token for token in members(usage.holds)]
         sources = [_TOKEN_SOURCES + token for token in members(usage.holds)]
         ring = NONE if usage.pipe is None else _RINGS[usage.pipe]
         rings = _ALL_RINGS if usage.distance_pipe is Pipe.ALL else 1 << _RINGS[usage.distance_pipe]
@@ -61,11 +72,12 @@ def dependencies_of(instruction: Instruction, target: Target, is_annotated: bool
         )
 
     read = _parts(usage.reads & ~in_accumulators, size)
-    results = [*_parts(usage.writes & ~in_accumulators, size)]
+    written = _parts(usage.writes & ~in_accumulators, size)
+    results += written
     waits += read
-    waits += [signal + 1 for signal in results]
+    waits += [signal + 1 for signal in written]
     if target.latencies.writes_wait:
-        waits += results
+        waits += written
     sources = [signal + 1 for signal in read] if instruction.opcode.form is Form.SEND else []
     return Dependencies(waits, results, accumulators, flags, sources, NONE, 0, 0)
 

@@ -16,6 +16,7 @@ _POWERS_OF_TWO = tuple(_KIB << power for power in range(7))
 class Device:
     name: str
     subslices: int
+    cache_banks: int  # each gives a line a cycle, to any subslice
     megahertz: int  # at the most
     gigabytes_a_second: float  # nominal, of the memory that it is usually sold with
 
@@ -42,6 +43,7 @@ class Device:
 _GEN9 = Device(
     name="UHD Graphics 620",
     subslices=3,
+    cache_banks=4,
     megahertz=1150,
     gigabytes_a_second=38.4,
     eus=8,
@@ -65,6 +67,7 @@ _GEN11 = replace(
     _GEN9,
     name="Iris Plus Graphics G7",
     subslices=8,
+    cache_banks=8,
     megahertz=1100,
     gigabytes_a_second=59.7,
     has_local_port=True,
@@ -81,23 +84,37 @@ _XE_LP = replace(
     sampler_lanes=8,
 )
 _XE_HPG = replace(
-    _XE_LP, name="Arc A770", subslices=32, megahertz=2100, gigabytes_a_second=560, eu_threads=8
+    _XE_LP,
+    name="Arc A770",
+    subslices=32,
+    cache_banks=32,
+    megahertz=2100,
+    gigabytes_a_second=560,
+    eu_threads=8,
 )
 _DEVICES = {
     "gen7.5": replace(_GEN8, name="HD Graphics 4600", subslices=2, megahertz=1200, eus=10),
     "gen8": _GEN8,
     "gen9": _GEN9,
-    "gen9lp": replace(_GEN9, name="HD Graphics 505", megahertz=750, eus=6, eu_threads=6),
+    "gen9lp": replace(
+        _GEN9, name="HD Graphics 505", cache_banks=2, megahertz=750, eus=6, eu_threads=6
+    ),
     "gen11": _GEN11,
     "xe-lp": _XE_LP,
     "xe-hpg": _XE_HPG,
     "xe-lpg": replace(
-        _XE_HPG, name="Core Ultra's Arc", subslices=8, megahertz=2250, gigabytes_a_second=119.5
+        _XE_HPG,
+        name="Core Ultra's Arc",
+        subslices=8,
+        cache_banks=8,
+        megahertz=2250,
+        gigabytes_a_second=119.5,
     ),
     "xe2": replace(
         _XE_HPG,
         name="Arc 140V",
         subslices=8,
+        cache_banks=8,
         megahertz=1950,
         gigabytes_a_second=136.5,
         eus=8,

@@ -21,7 +21,8 @@ from backend.timing.timings import Table, Timings, timings_of, with_traffic
 
 # A wave is as many groups as a subslice holds. One is always replayed, and more if cheap.
 _MAX_WAVES = 12
-_MAX_INSTRUCTIONS = 150_000
+_REPLAYED_SHARE = 0.05  # of the run's instructions, which take a tenth as long each
+_REPLAYED_INSTRUCTIONS = range(30_000, 150_000)
 _SATURATED = 0.7  # a unit that is busy for this share of the time bounds the kernel
 
 _PORT_UNITS = {
@@ -59,7 +60,8 @@ def estimate(executable: Executable, launch: KernelLaunch | None, activity: Acti
     load = _load_of(executable, launch, activity, resident)
     timings = _timings(executable, activity.executions)
     rows = with_traffic(timings, activity, load.subslices)
-    replayed = replay(timings, rows, load.groups, _replayed_count(load), load.at_once)
+    count = _replayed_count(load, int(activity.executions.sum()))
+    replayed = replay(timings, rows, load.groups, count, load.at_once)
 
     executions = activity.executions * load.share
     costs = _scaled_costs(replayed, rows, executions)
@@ -119,10 +121,12 @@ def _longest_thread(group: Sequence[ThreadTrace]) -> int:
     return max(int(thread.executions.sum()) for thread in group)
 
 
-def _replayed_count(load: _Load) -> int:
+def _replayed_count(load: _Load, executed: int) -> int:
+    limits = _REPLAYED_INSTRUCTIONS
+    budget = min(max(executed * _REPLAYED_SHARE, limits.start), limits.stop)
     traced = sum(len(thread.positions) for group in load.groups for thread in group)
     wave = traced / len(load.groups) * load.at_once
-    waves = min(max(int(_MAX_INSTRUCTIONS / wave), 1), _MAX_WAVES)
+    waves = min(max(int(budget / wave), 1), _MAX_WAVES)
     return min(load.count, waves * load.at_once)
 
 

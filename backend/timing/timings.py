@@ -120,7 +120,7 @@ def with_traffic(timings: Timings, activity: Activity, subslices: int) -> Table:
         lines = activity.cache_lines[position] / executions
         lanes = activity.active_lanes[position] / executions
         moved = max(request.registers * target.grf_bytes, lines * CACHE_LINE_BYTES)
-        busy = moved / device.port_bytes
+        busy = max(moved / device.port_bytes, lines * subslices / device.cache_banks)
         if request.port is Port.LOCAL_MEMORY:
             busy += activity.bank_conflicts[position] / executions
         elif request.port is Port.SAMPLER:

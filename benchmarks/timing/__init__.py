@@ -1,0 +1,1 @@
+"""Checks of the estimate of cycles against what is known without a GPU."""
