@@ -14,6 +14,7 @@ from benchmarks.workloads import KERNEL_NAMES, WrongResult
 # Each module has `measure(options)`, which prints its details and returns its figures.
 MEASURES = {
     "code": "benchmarks.code_size",
+    "cycles": "benchmarks.cycles",
     "throughput": "benchmarks.throughput",
     "targets": "benchmarks.targets",
     "cores": "benchmarks.two_cores",
@@ -26,7 +27,7 @@ MEASURES = {
     "first-run": "benchmarks.first_simulation",
 }
 # Each of these is a command of its own, whose figures stand on the page of its subject.
-OTHERS = ("checks", "editor", "forms", "library", "rules", "scaling", "stepping")
+OTHERS = ("checks", "editor", "forms", "library", "rules", "scaling", "stepping", "timing")
 
 
 def _targets(text: str) -> tuple[Target, ...]:
@@ -58,7 +59,7 @@ def main() -> int:
         "--target",
         type=_targets,
         default=GEN9.name,
-        help="for `code` and `profile`: one, several between commas, or `all`",
+        help="for `code`, `cycles` and `profile`: one, several between commas, or `all`",
     )
     given = parser.parse_args()
     if unknown := [name for name in given.measures if name not in MEASURES]:

@@ -34,11 +34,14 @@ class Figure(NamedTuple):
             f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None
         )
         verdict = ("met" if self.is_met else "MISSED") if target else ""
-        return f"{self.label:64}{self.value:8.2f}  {target:14}{verdict}".rstrip()
+        return f"{self.label:64}{self.value:8.2f}  {target:13} {verdict}".rstrip()
 
 
 def mean_and_worst(
-    label: str, ratios: dict[str, float], mean_at_most: float, worst_at_most: float | None = None
+    label: str,
+    ratios: dict[str, float],
+    mean_at_most: float | None,
+    worst_at_most: float | None = None,
 ) -> list[Figure]:
     """Of ratios by kernel, where lower is better."""
     worst = max(ratios, key=ratios.__getitem__)

@@ -76,6 +76,8 @@ def estimate(executable: Executable, launch: KernelLaunch | None, activity: Acti
     waited = sum(replayed.states.values()) or 1
     states = {state: time / waited for state, time in replayed.states.items()}
     bound, reason = _verdict(busiest, busy.sum() / total, states)
+    if load.subslices < device.subslices:
+        reason += f" The launch has work for {load.subslices} of the {device.subslices} subslices."
     return Estimate(
         cycles=cycles,
         device=device.title,
@@ -127,7 +129,8 @@ def _replayed_count(load: _Load, executed: int) -> int:
     traced = sum(len(thread.positions) for group in load.groups for thread in group)
     wave = traced / len(load.groups) * load.at_once
     waves = min(max(int(budget / wave), 1), _MAX_WAVES)
-    return min(load.count, waves * load.at_once)
+    # A last wave that is not full takes longer than its share, so it is replayed if it is near.
+    return load.count if load.count < (waves + 1) * load.at_once else waves * load.at_once
 
 
 def _scaled_costs(replayed: Replay, rows: Table, executions: Floats) -> Floats:

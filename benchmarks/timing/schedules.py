@@ -32,7 +32,7 @@ TOLERANCE = 0.10
 SHORTEST = 30  # cycles. Shorter blocks agree too easily
 
 _SLOW = "bfe bfi1 bfi2 bfrev cbit dp2 dp3 dp4 dph fbh fbl lrp mac mach pln"
-# From visa/LocalScheduler/LatencyTable.cpp. Its scheduler knows one pipe, and no waits at a barrier.
+# From visa/LocalScheduler/LatencyTable.cpp. It knows one pipe, and no wait at a barrier.
 _INTEL_GEN9 = replace(
     latencies.GEN9,
     pipes=dict.fromkeys(Work, (0,)),

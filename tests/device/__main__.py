@@ -22,7 +22,7 @@ from gbetui.run.options import HardwareSettings, RunOptions
 from tests.device.suite import piglit_cases, sample_cases
 from tests.piglit.corpus import corpus, piglit_folder
 
-_REPORT_VERSION = 1
+_REPORT_VERSION = 2
 _SHOWN_LINES = 6
 _PASSES = ("identical", "close")
 _MAX_FAILURES_IN_A_ROW = 5  # of the driver. After so many, the GPU is probably stuck
@@ -101,7 +101,7 @@ def _verdict(case, driver, settings):
     """A word or two, and lines of detail."""
     try:
         code, launch = case.prepare()
-        result = execute(code, launch, RunOptions(hardware=settings, driver=driver))
+        result = execute(code, launch, RunOptions(profile=True, hardware=settings, driver=driver))
         run = result.hardware
         if not run.sent:
             return "not sent", run.risks
@@ -117,7 +117,7 @@ def _verdict(case, driver, settings):
         for line in (f"{comparison.name}: {comparison}", *map(str, comparison.differences))
     ]
     if run.agrees:
-        return "close" if details else "identical", details
+        return "close" if details else "identical", [*details, *_times(result)]
     if run.output_verdict == "different":
         details.append(f"printf: simulator {run.simulator_output!r:.200}")
         details.append(f"printf: device {run.output!r:.200}")
@@ -127,6 +127,18 @@ def _verdict(case, driver, settings):
         misses = [f"the device misses piglit's value: {miss}" for miss in case.judge(buffers)]
         details += misses or ["the device meets piglit's values"]
     return "different" if run.executed else run.ending, details
+
+
+def _times(result):
+    """The measured one beside the estimate, which is for gbetui's code on the GPU that it names."""
+    estimate = result.profile and result.profile.estimate
+    seconds = result.hardware.seconds
+    if not estimate or seconds is None:
+        return []
+    return [
+        f"measured {seconds * 1e6:,.1f} µs; estimated {estimate.microseconds:,.1f} µs "
+        f"({estimate.cycles:,} cycles, bound by {estimate.bound}) on {estimate.device}"
+    ]
 
 
 def _summary(verdicts):
