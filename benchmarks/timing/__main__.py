@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from itertools import product
 from statistics import median
 
 import gbetui
@@ -13,7 +14,8 @@ from benchmarks.timing import pairs, peaks, sampling, schedules
 from benchmarks.workloads import Workload, source_path
 
 _COMPILERS = ("gbetui", "ocloc")
-_SIDE = 256
+_SIDES = (64, 256)
+_TIE = 0.01
 _SAMPLED_ITEMS = 1 << 14
 
 
@@ -41,19 +43,22 @@ def check_peaks(_: str) -> Iterator[Figure]:
 
 
 def check_pairs(_: str) -> Iterator[Figure]:
-    print(f"{'slower / faster':18}", *(f"{pair:>11}" for pair in pairs.PAIRS))
-    wrong = 0
-    for target in (each.name for each in TARGETS.values() if each.can_compile):
-        for compiler in _COMPILERS:
-            try:
-                found = [*pairs.profiles(target, compiler, _SIDE)]
-            except gbetui.Error as error:
-                print(f"{target:8}{compiler:10} left out: {error.message}")
-                continue
-            ratios = [slow.estimate.cycles / fast.estimate.cycles for _, slow, fast in found]
-            print(f"{target:8}{compiler:10}", *(f"{each:11.2f}" for each in ratios), flush=True)
-            wrong += sum(ratio <= 1 for ratio in ratios)
-    yield Figure("pairs that are ranked wrongly", wrong, at_most=0)
+    print(f"{'slower / faster':22}", *(f"{pair:>11}" for pair in pairs.PAIRS))
+    ratios = []
+    targets = [each.name for each in TARGETS.values() if each.can_compile]
+    for target, compiler in product(targets, _COMPILERS):
+        try:
+            program = gbetui.load(pairs.SOURCE, target=target, compiler=compiler)
+        except gbetui.Error as error:
+            print(f"{target:8}{compiler:8}left out: {error.message}")
+            continue
+        for side in _SIDES:
+            row = [pairs.slower_over_faster(program, pair, side) for pair in pairs.PAIRS]
+            print(f"{target:8}{compiler:8}{side:6}", *(f"{each:11.2f}" for each in row), flush=True)
+            ratios += row
+    yield Figure("pairs that are ranked rightly", sum(each > 1 + _TIE for each in ratios))
+    yield Figure("pairs that tie, within 1%", sum(abs(each - 1) <= _TIE for each in ratios))
+    yield Figure("pairs that are backwards", sum(each < 1 - _TIE for each in ratios), at_most=0)
 
 
 def check_sampling(kernel_set: str) -> Iterator[Figure]:

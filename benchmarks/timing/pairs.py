@@ -1,12 +1,10 @@
 """Pairs of kernels of which one is known to be the slower."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import gbetui
-from gbetui.run.profile.data import Profile
 
 # The slower one, and the faster one.
 PAIRS = {
@@ -19,14 +17,11 @@ PAIRS = {
 SOURCE = Path(__file__).with_suffix(".cl")
 
 
-def profiles(target: str, compiler: str, side: int) -> Iterator[tuple[str, Profile, Profile]]:
-    """Of each pair, on matrices with that side."""
-    program = gbetui.load(SOURCE, target=target, compiler=compiler)
+def slower_over_faster(program: gbetui.Program, pair: str, side: int) -> float:
+    """Their estimated cycles, on matrices with that side."""
     a, b = np.random.default_rng(5).uniform(-1, 1, (2, side * side)).astype(np.float32)
-
-    def profile(name: str) -> Profile:
-        arguments = a, b, np.zeros_like(a), side
-        return program[name].run((side, side), (16, 16), *arguments, profile=True).profile
-
-    for pair, (slower, faster) in PAIRS.items():
-        yield pair, profile(slower), profile(faster)
+    slower, faster = (
+        program[name].run((side, side), (16, 16), a, b, np.zeros_like(a), side, profile=True)
+        for name in PAIRS[pair]
+    )
+    return slower.profile.estimate.cycles / faster.profile.estimate.cycles

@@ -1,6 +1,7 @@
 """Whole hardware runs on PoCL, the one device here that executes, and what is refused."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -164,6 +165,7 @@ def test_the_suite_writes_a_report(pocl, tmp_path):
     assert suite("--device", "pocl", "saxpy").returncode == 0
     report = (tmp_path / "gpu-report.txt").read_text()
     assert "code: reference runs" in report and "saxpy.cl saxpy SIMD8: identical" in report
+    assert re.search(r"identical\n    measured [\d,.]+ µs; estimated [\d,.]+ µs .* UHD", report)
 
 
 @pytest.mark.parametrize(("drivers", "cause"), [([], "no device"), (["intel"], "no GPU to test")])
