@@ -48,7 +48,7 @@ class Recording:
     examples: NDArray[np.void]  # EXAMPLE records
 
     region_names: list[str]
-    distinct_lines: int  # of buffers and images
+    distinct_lines: list[int]  # by region, for buffers and images
     group_counts: tuple[int, int, int]
     paths: list[list[Path]]  # by traced group and thread
 
@@ -110,7 +110,7 @@ class Counter:
             sends=_summed([each.sends for each in self._tables]),
             examples=_worst([each.examples for each in self._tables]),
             region_names=[each.array.name for each in self._machine.memories],
-            distinct_lines=sum(map(np.count_nonzero, self._touched)),
+            distinct_lines=[int(np.count_nonzero(each)) for each in self._touched],
             group_counts=self._group_counts,
             paths=[self._paths(number) for number in range(len(self._traces))],
         )

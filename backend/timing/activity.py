@@ -22,11 +22,11 @@ class ThreadTrace:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Activity:
-    """The counts are sums over the whole launch, so they are scaled up if the run was a sample."""
+    """The counts are sums over the whole launch."""
 
     groups: Sequence[Sequence[ThreadTrace]]  # all threads of each traced group
     executions: Counts
     active_lanes: Counts
     cache_lines: Counts
     bank_conflicts: Counts
-    distinct_lines: int  # of global memory, however often each was touched
+    new_lines: Counts  # of those cache lines, the ones that come from main memory

@@ -31,7 +31,6 @@ class Request(NamedTuple):
     latency: int
     registers: int = 0  # that go there and back
     is_atomic: bool = False  # it serves one lane at a time
-    can_miss: bool = False  # its lines may have to come from main memory
     is_barrier: bool = False
 
 
@@ -121,7 +120,7 @@ def request_of(instruction: Instruction, descriptors: Descriptors, table: Latenc
     message = message_of(descriptors)
     if message is None:
         port = None if instruction.ends_thread else Port.CACHE
-        return Request(port, table.cache, registers, can_miss=True)
+        return Request(port, table.cache, registers)
     if message.kind is Kind.END_OF_THREAD:
         return Request(None, 0)
     if message.kind is Kind.BARRIER:
@@ -131,11 +130,11 @@ def request_of(instruction: Instruction, descriptors: Descriptors, table: Latenc
     if layout is Layout.CONTROL:
         return Request(Port.LOCAL_MEMORY if is_local else Port.CACHE, table.fence, registers)
     if layout is Layout.SAMPLER:
-        return Request(Port.SAMPLER, table.sampler, registers, can_miss=True)
+        return Request(Port.SAMPLER, table.sampler, registers)
     is_atomic = layout is Layout.ATOMIC
     if is_local:
         return Request(Port.LOCAL_MEMORY, table.local_memory, registers, is_atomic)
-    return Request(Port.CACHE, table.cache, registers, is_atomic, not message.is_for_scratch)
+    return Request(Port.CACHE, table.cache, registers, is_atomic)
 
 
 def message_of(descriptors: Descriptors) -> Message | None:

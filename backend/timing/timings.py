@@ -103,16 +103,10 @@ def _message(instruction: Instruction, request: Request, target: Target) -> dict
 
 
 def with_traffic(timings: Timings, activity: Activity, subslices: int) -> Table:
-    """The rows, with each message as costly as it was on average. So many subslices share memory.
-
-    Each line comes from main memory once, and all messages are equally likely to miss.
-    """
+    """The rows, with each message at its average cost. So many subslices share the memory."""
     target = timings.target
     device = device_of(target)
     rows = timings.rows.copy()
-    missing = [position for position, request in timings.requests.items() if request.can_miss]
-    touched = int(activity.cache_lines[missing].sum())
-    miss_share = min(activity.distinct_lines / touched, 1) if touched else 0
     for position, request in timings.requests.items():
         if request.port is None:
             continue
@@ -127,9 +121,7 @@ def with_traffic(timings: Timings, activity: Activity, subslices: int) -> Table:
             busy = max(busy, lanes / device.sampler_lanes)
         row = rows[position]
         row["port_busy"] = max(busy, lanes) if request.is_atomic else busy
-        if request.can_miss:
-            misses = lines * miss_share
-            row["memory_busy"] = misses * CACHE_LINE_BYTES * subslices / device.memory_bytes
-            longer = max(target.latencies.main_memory - request.latency, 0)
-            row["result"] += min(misses, 1) * longer
+        misses = activity.new_lines[position] / executions
+        row["memory_busy"] = misses * CACHE_LINE_BYTES * subslices / device.memory_bytes
+        row["result"] += min(misses, 1) * max(target.latencies.main_memory - request.latency, 0)
     return rows

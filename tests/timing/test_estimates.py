@@ -74,6 +74,20 @@ def test_the_bound_and_the_costliest_line(target, name, items, bound, line):
     assert max(estimate.utilization.values()) <= 1
 
 
+@pytest.mark.parametrize("target", ["gen9", "xe-hpg"])
+def test_main_memory_is_charged_to_the_buffers_that_come_from_it(target):
+    source = """kernel void k(global const int *keys, global const int *table, global int *out) {
+        int key = keys[get_global_id(0)];
+        key = table[key & 63];
+        out[get_global_id(0)] = key;
+    }"""
+    keys = np.arange(1 << 17, dtype=np.int32)
+    kernel = gbetui.compile(source, target=target)["k"]
+    found = kernel.run(len(keys), 256, keys, keys[:64].copy(), keys * 0, profile=True).profile
+    cycles = {line.line: costs.estimated_cycles for line, costs in found.lines.items() if line}
+    assert min(cycles[2], cycles[4]) > 0.4 * found.estimate.cycles
+
+
 def test_a_chain_of_loads_takes_the_sum_of_their_latencies():
     """The trace has only the first 32 of them."""
     each = profile("chase", 16, 100_000).estimate.cycles / 100_000

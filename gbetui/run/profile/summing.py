@@ -169,5 +169,16 @@ def activity_of(recording: Recording) -> Activity:
         active_lanes=recording.executions * recording.channels - recording.idle_channels,
         cache_lines=_by_position(recording, lines.sum(axis=1) - lines[:, Space.LOCAL]),
         bank_conflicts=_by_position(recording, recording.sends["conflicts"]),
-        distinct_lines=recording.distinct_lines,
+        new_lines=_by_position(recording, _new_lines(recording)),
     )
+
+
+def _new_lines(recording: Recording) -> _Column:
+    """By send. Those that reach a buffer share its distinct lines, by how many each touches."""
+    lines = recording.sends["lines"][:, _GLOBAL_SPACES].sum(axis=1)
+    shares = np.zeros(len(lines))
+    for region, distinct in enumerate(recording.distinct_lines):
+        own = lines * (recording.examples["region"] == region)
+        own = own if own.any() else lines  # a send that reaches several buffers names just one
+        shares += distinct * own / max(own.sum(), 1)
+    return np.minimum(np.rint(shares), lines).astype(np.int64)
