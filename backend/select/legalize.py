@@ -196,6 +196,9 @@ def _why_too_wide(instruction: Instruction, target: Target) -> str:
     types = {operand.type for _, operand in operands}
     if types >= {Type.F, Type.HF} and not target.converts_halves_at_any_width:
         return f"an instruction that mixes float and half is kept to {_NARROW_LANES} lanes"
+    floats = target.grf_bytes // Type.F.size
+    if Type.F in types and size > floats and any(_is_packed_half(each) for _, each in operands):
+        return f"Intel's compiler converts packed halves {floats} at a time, a register of floats"
     widest = max(type.size for type in types)
     lanes = 2 * target.grf_bytes // widest
     if size > lanes:
@@ -209,6 +212,12 @@ def _why_too_wide(instruction: Instruction, target: Target) -> str:
             if span.start % target.grf_bytes + len(span) > 2 * target.grf_bytes:
                 return "an operand would span more than two registers"
     return ""
+
+
+def _is_packed_half(operand: Destination | Source | Immediate) -> bool:
+    if isinstance(operand, Immediate) or operand.type is not Type.HF:
+        return False
+    return operand.stride == 1 if isinstance(operand, Destination) else operand.region.is_packed
 
 
 def _half(instruction: Instruction, which: int, reason: str) -> Instruction:

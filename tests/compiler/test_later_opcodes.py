@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from backend.isa.operands import Immediate
+from backend.isa.types import Type
 from tests.compiler.helpers import checked_kernel, copied, instructions, mnemonics, noise
 from tests.compiler.pocl import run_on_pocl
 
@@ -178,3 +179,18 @@ def test_a_comparison_of_loaded_halves_has_a_destination_that_lies_as_they_do(ta
     out = np.zeros(16, np.int32)
     kernel.run(16, 16, h, out)
     assert out.tolist() == (h[:16] < h[16:]).tolist()
+
+
+@pytest.mark.parametrize(("target", "lanes"), [("xe-lp", 8), ("xe-lpg", 8), ("xe2", 16)])
+def test_packed_halves_are_converted_a_register_of_floats_at_a_time(target, lanes):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global float *f) {
+        half x = f[get_global_id(0)];
+        f[get_global_id(0)] = x * x;
+    }"""
+    kernel = checked_kernel(source, target=target, simd=32)
+    mixed = (i for i in instructions(kernel) if i.dst and i.dst.type is Type.F and i.sources)
+    assert {i.exec_size for i in mixed if i.sources[0].type is Type.HF} == {lanes}
+    f = np.arange(32, dtype=np.float32)
+    kernel.run(32, 32, f)
+    assert f.tolist() == [i * i for i in range(32)]
