@@ -7,16 +7,17 @@ import numpy as np
 import gbetui
 from backend.abi.interface import PayloadKind
 from backend.abi.launch import make_launch
+from backend.isa.targets import GEN9
 from tests.compiler.helpers import build_of
 from tests.device.capture import read_capture
-from tests.device.test_dispatch import replayed
+from tests.device.test_dispatch import Gpu, replayed
 from tests.language import test_program_variables as variables
 from tests.language.agreeing import CL2
 
 
 def test_the_driver_loads_and_relocates_variables(capturing):
     out = np.zeros(32, np.int32)
-    replayed(capturing, variables.SOURCE, (32, 32), out, options=CL2)
+    replayed(Gpu(GEN9, capturing), variables.SOURCE, (32, 32), out, options=CL2)
     assert out.tolist() == variables.WANTED.tolist()
 
 
