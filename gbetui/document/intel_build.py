@@ -21,10 +21,9 @@ from backend.sim.control import RunControl
 from gbetui.document import ocloc
 from gbetui.document.driver_source import driver_name, driver_source, headers_of
 from gbetui.document.gen_units import binary_units
-from gbetui.document.line_tables import Naming, line_tables
 from gbetui.document.model import Document, FileKind, Unit
 from gbetui.document.settings import Settings
-from gbetui.document.source_lines import SourceFinder, carried_over, located, locations_in
+from gbetui.document.source_lines import SourceFinder, with_lent_lines
 
 _OWN_SETTINGS = {  # what each asks of our compiler
     "fault": "replay a fault",
@@ -45,8 +44,8 @@ def build_with_ocloc(document: Document, control: RunControl) -> None:
         units = _read(output.binary, document)
         finder = SourceFinder(document.path)  # of SPIR-V, and of a header that a macro names
         with suppress(Error):  # the code is whole without its lines
-            units |= _with_lines(
-                units, output.twin, document, lambda at: sources.name_of(at) or finder.find(at)
+            units |= with_lent_lines(
+                units, output.lenders, lambda at: sources.name_of(at) or finder.find(at)
             )
     signatures = {name: unit.build.parameters for name, unit in units.items()}
     document.sources = {**document.sources, **finder.sources}
@@ -157,20 +156,6 @@ def _read(binary: bytes, document: Document) -> dict[str, Unit]:
             return {}  # a program without a kernel
         raise Error(f"ocloc's binary cannot be read: {error.message}", error.location) from None
     return {unit.name: unit for unit in binary_units(container, document.path, document.target)}
-
-
-def _with_lines(
-    units: dict[str, Unit], twin: bytes | None, document: Document, name_of: Naming
-) -> dict[str, Unit]:
-    if twin is None:
-        return {}
-    twins = _read(twin, document)
-    found = {}
-    for name, table in line_tables(twin, name_of).items():
-        if name in units and name in twins:
-            locations = locations_in(twins[name], table)
-            found[name] = located(units[name], carried_over(twins[name], locations, units[name]))
-    return found
 
 
 def _at_width(unit: Unit, simd: int | None) -> Unit:

@@ -9,7 +9,8 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ class Input(NamedTuple):
 
 class Output(NamedTuple):
     binary: bytes
-    twin: bytes | None  # None if only the build with line tables failed
+    lenders: list[bytes]  # ELF files with the twin's code and lines; none if it alone failed
     warnings: str
 
 
@@ -65,8 +66,12 @@ def run_ocloc(
     control: RunControl,
 ) -> Output:
     """Works in `folder`. Raises Error, at the line of ocloc's first complaint."""
-    plain = _Build(document, folder / "plain", _commands(document, inputs, link_options, False))
-    twin = _Build(document, folder / TWIN_FOLDER, _commands(document, inputs, link_options, True))
+    simd = document.settings.simd
+    width = {"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {}
+    dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": f"{folder / TWIN_FOLDER}{os.sep}"}
+    commands = partial(_commands, document, inputs, link_options)
+    plain = _Build(document.path, folder / "plain", commands(is_twin=False), width)
+    twin = _Build(document.path, folder / TWIN_FOLDER, commands(is_twin=True), width | dumping)
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
     try:
         while any([plain.advance(), twin.advance()]) and not plain.status:
@@ -82,7 +87,7 @@ def run_ocloc(
     log = _readable(plain.log, name_of)
     if (binary := plain.binary) is None:
         raise _failure(document, log, plain.status)
-    return Output(binary, twin.binary, "\n".join(log))
+    return Output(binary, _lenders(twin), "\n".join(log))
 
 
 def _commands(
@@ -95,9 +100,7 @@ def _commands(
         command += ["-output", output, "-output_no_suffix"]
         return command + (["-options", " ".join(options)] if options else [])
 
-    # An older ocloc gives lines for several kernels only with patch tokens. A newer one always
-    # writes a zebin.
-    format = ["--format", "patchtokens" if is_twin else "zebin"]
+    format = ["--format", "zebin"]  # for both: with patch tokens, other code reaches program data
     if len(inputs) == 1:
         file, options, is_spirv = inputs[0]
         return [compiling(file, options, _OUTPUT) + format + ["-spirv_input"] * is_spirv]
@@ -117,10 +120,13 @@ def _commands(
 class _Build:
     """Calls of ocloc, one after the other, in a folder of their own."""
 
-    def __init__(self, document: Document, folder: Path, commands: list[list[str]]) -> None:
+    def __init__(
+        self, path: str, folder: Path, commands: list[list[str]], variables: Mapping[str, str]
+    ) -> None:
         self.status = 0  # of the first that failed
-        self._document = document
-        self._folder = folder
+        self._path = path
+        self._environment = {**os.environ, **variables}
+        self.folder = folder
         self._waiting = commands
         self._child: subprocess.Popen[bytes] | None = None
         folder.mkdir()
@@ -137,22 +143,20 @@ class _Build:
         return True
 
     def _start(self, command: list[str]) -> subprocess.Popen[bytes]:
-        simd = self._document.settings.simd
-        environment = os.environ | ({"IGC_ForceOCLSIMDWidth": str(simd)} if simd else {})
-        with (self._folder / "log").open("ab") as log:
+        with (self.folder / "log").open("ab") as log:
             try:
                 return start_child(
                     ["ocloc", *command],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    cwd=self._folder,
-                    env=environment,
+                    cwd=self.folder,
+                    env=self._environment,
                 )
             except OSError as error:
                 message = f"cannot start ocloc: {error.strerror}"
                 advice = "Debian's intel-opencl-icd has it, and so has Intel's intel-ocloc."
-                raise Error(message, Location(self._document.path), advice) from None
+                raise Error(message, Location(self._path), advice) from None
 
     def end(self) -> None:
         if self._child:
@@ -161,12 +165,22 @@ class _Build:
 
     @property
     def log(self) -> str:
-        return read_bytes(self._folder / "log").decode(errors="replace")
+        return read_bytes(self.folder / "log").decode(errors="replace")
 
     @property
     def binary(self) -> bytes | None:
-        output = self._folder / _OUTPUT
+        output = self.folder / _OUTPUT
         return read_bytes(output) if not self.status and output.exists() else None
+
+
+def _lenders(twin: _Build) -> list[bytes]:
+    """ocloc 22.43 leaves the lines out of a zebin of several kernels, but can dump each one's."""
+    binary = twin.binary
+    if binary is None:
+        return []
+    if b".debug_line" in binary:
+        return [binary]
+    return [*map(read_bytes, sorted(twin.folder.rglob("*.elf")))]
 
 
 def _readable(log: str, name_of: Callable[[str], str | None]) -> list[str]:

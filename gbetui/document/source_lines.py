@@ -2,18 +2,23 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePath
 
 from backend.base.errors import Error, Location
 from backend.base.provenance import Origin
 from backend.base.reading import decode_text, read_bytes
+from backend.encode.containers.elf import read_elf
+from backend.encode.containers.zebin import TEXT_PREFIX
+from backend.encode.decoder import split, without_padding
 from backend.isa.instruction import Label
-from gbetui.document.line_tables import LineTable, line_tables
+from gbetui.document.line_tables import LineTable, Naming, line_tables
 from gbetui.document.model import Document, Unit
 
 # A binary may come from anyone, and must not bring just any file to the screen or into a page.
@@ -24,15 +29,32 @@ _COPYING_SECONDS = 2  # between two files of one checkout
 Locations = Sequence[Location | None]  # one for each instruction
 
 
-def locations_in(unit: Unit, table: LineTable) -> Locations:
-    rows = (bisect_right(table, word.offset, key=lambda row: row[0]) for word in unit.words)
+def with_lent_lines(
+    units: Mapping[str, Unit], lenders: Sequence[bytes], name_of: Naming
+) -> dict[str, Unit]:
+    """From other builds of the kernels. Of several for one kernel, the most alike counts."""
+    offers: dict[str, list[Locations]] = defaultdict(list)
+    for lender in lenders:
+        file = read_elf(lender, Location("ocloc's output"))
+        for name, table in line_tables(lender, name_of).items():
+            if name in units and (text := file.find(TEXT_PREFIX + name)):
+                theirs = split(without_padding(text.data))
+                ours = [word.data for word in units[name].words]
+                offers[name].append(carried_over(theirs, _locations(theirs, table), ours))
+    return {
+        name: _located(units[name], max(each, key=lambda lines: sum(map(bool, lines))))
+        for name, each in offers.items()
+    }
+
+
+def _locations(words: Sequence[bytes], table: LineTable) -> Locations:
+    offsets = [*accumulate(map(len, words), initial=0)][:-1]
+    rows = (bisect_right(table, offset, key=lambda row: row[0]) for offset in offsets)
     return [table[row - 1][1] if row else None for row in rows]
 
 
-def carried_over(twin: Unit, locations: Locations, unit: Unit) -> Locations:
-    """From another build of the kernel. An instruction that the twin lacks gets no line."""
-    theirs = [word.data for word in twin.words]
-    ours = [word.data for word in unit.words]
+def carried_over(theirs: Sequence[bytes], locations: Locations, ours: Sequence[bytes]) -> Locations:
+    """An instruction whose bytes the other build lacks gets no line."""
     if theirs == ours:
         return locations
     carried: list[Location | None] = [None] * len(ours)
@@ -41,7 +63,7 @@ def carried_over(twin: Unit, locations: Locations, unit: Unit) -> Locations:
     return carried
 
 
-def located(unit: Unit, locations: Locations) -> Unit:
+def _located(unit: Unit, locations: Locations) -> Unit:
     remaining = iter(locations)
     code = tuple(
         item
@@ -116,7 +138,9 @@ def with_own_lines(document: Document, units: list[Unit], binary: bytes) -> list
     for name in filter(partial(_is_newer, than=document.path), finder.sources):
         document.add_note(f"{name} was saved after this binary, so their lines may not match")
     return [
-        located(unit, locations_in(unit, tables[unit.name])) if unit.name in tables else unit
+        _located(unit, _locations([word.data for word in unit.words], tables[unit.name]))
+        if unit.name in tables
+        else unit
         for unit in units
     ]
 

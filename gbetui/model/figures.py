@@ -3,7 +3,7 @@
 ABRIDGED_COLUMNS = 4
 _MULTIPLES = ("k", "M", "G", "T")
 _EIGHTHS = ("", "▏", "▎", "▍", "▌", "▋", "▊", "▉")
-_ESTIMATE_DIGITS = 3
+ESTIMATE_DIGITS = 3
 
 
 def abridged(count: int) -> str:
@@ -22,7 +22,7 @@ def rounded(count: int, digits: int) -> int:
 
 def estimated(count: int) -> str:
     """More digits would claim more than a model knows."""
-    return f"≈{rounded(count, _ESTIMATE_DIGITS):,}"
+    return f"≈{rounded(count, ESTIMATE_DIGITS):,}"
 
 
 def percent(share: float) -> str:

@@ -78,7 +78,7 @@ def _unsent(
     error: Error | None = None,
 ) -> Result:
     """The result so far. `error` is why the simulator could not go on."""
-    author = author_of(code.unit, device, settings.reference)
+    author = author_of(code, device, settings.reference)
     risks = [] if author == "driver" else _risks_in_code(code.unit)
     if error:
         risks.append(f"the simulator could not run it: {error.message}")

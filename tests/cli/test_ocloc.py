@@ -89,12 +89,18 @@ def test_the_code_is_that_of_a_build_without_debug_information(target):
 
 
 def test_an_instruction_that_the_twin_lacks_gets_no_line():
-    def unit(*numbers):
-        text = "".join(f"mov (8) r2.0<1>:d {n}:d\n" for n in numbers)
-        return open_data("k.asm", text.encode(), Settings()).unit(None)
+    assert carried_over("1234", "abcd", "19934") == ["a", None, None, "c", "d"]
 
-    assert carried_over(unit(1, 2, 3, 4), [*"abcd"], unit(1, 9, 9, 3, 4)) == [
-        *("a", None, None, "c", "d")
+
+def test_kernels_with_program_data_have_all_their_lines(tmp_path):
+    """With patch tokens, their code would be another."""
+    table = "constant int primes[] = {2, 3, 5, 7};\n"
+    kernel = "kernel void {}(global int *n) {{ *n = primes[*n]; }}\n"
+    saved(tmp_path, "k.cl", table + kernel.format("a") + kernel.format("b"))
+    units = open_file("k.cl", Settings(compiler="ocloc")).units.values()
+    assert [{each.origin.location.line for each in unit.instructions} for unit in units] == [
+        {2},
+        {3},
     ]
 
 

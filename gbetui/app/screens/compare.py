@@ -296,7 +296,8 @@ class Compare(CommandScreen):
         self._body.styles.layout = "horizontal" if is_wide else "vertical"
         self._code.styles.layout = "vertical" if is_narrow else "horizontal"
         self._code.styles.width = "9fr" if is_wide else "1fr"
-        self._left.styles.width = "4fr" if is_wide else "1fr"
+        source_share = "5fr" if self._costs else "4fr"  # a run adds columns
+        self._left.styles.width = source_share if is_wide else "1fr"
         self._code.styles.height = "1fr" if is_wide else "2fr"
         self.panes[SOURCE].styles.height = "3fr"
         self.totals_panel.styles.height = "2fr"
@@ -314,7 +315,7 @@ class Compare(CommandScreen):
                 self._refusals[side].present(heading, partial(_error_sheet, refusal), refusal)
         self.panes[SOURCE].subject = "source, with its count of instructions"
         if self._costs:
-            self.panes[SOURCE].subject = "source, with instructions and ≈ estimated cycles"
+            self.panes[SOURCE].subject = "≈ is estimated cycles"
 
     def _point(self, cursor: CompareCursor) -> None:
         for number, pane in self.panes.items():

@@ -92,7 +92,7 @@ def device_for(
 
 
 def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | SourceProgram:
-    if author_of(code.unit, device, reference) != "driver":
+    if author_of(code, device, reference) != "driver":
         _require_fit(code.unit, device)
         return zebin_of([code.unit])
     document = code.document
@@ -108,8 +108,10 @@ def program_for(code: KernelCode, device: Device, reference: bool) -> bytes | So
     return source._replace(options=portable_options(source.options))
 
 
-def author_of(unit: Unit, device: Device, reference: bool) -> str:
+def author_of(code: KernelCode, device: Device, reference: bool) -> str:
     """A binary file may hold another compiler's code, though it is sent in our container."""
     if reference or not device.runs_our_code:
         return "driver"
-    return "file" if unit.stored_code else "gbetui"
+    if code.document and code.document.is_by_ocloc:
+        return "ocloc"
+    return "file" if code.unit.stored_code else "gbetui"

@@ -12,6 +12,7 @@ CAPTURE_NOTE = "the driver is in capture mode: it wrote the submission to a file
 UNCOMPARED_NOTE = "the simulator did not finish, so there is nothing to compare with"
 _CODES = {
     "gbetui": "gbetui's binary",
+    "ocloc": "ocloc's machine code",
     "file": "the file's machine code",
     "driver": "reference run of the driver's own code",
 }

@@ -9,6 +9,7 @@ from backend.base.wording import counted
 from gbetui.base.failures import brief, headline
 from gbetui.model import lexers
 from gbetui.model.comparison import SIDES, BuildComparison, Group, Match
+from gbetui.model.figures import ESTIMATE_DIGITS, estimated, rounded
 from gbetui.model.jumps import Jumps
 from gbetui.model.listings import TAB_COLUMNS
 from gbetui.model.paired_runs import EXACT_COSTS, PairedRuns
@@ -35,6 +36,10 @@ def change(before: int, after: int, width: int = 0) -> Span:
     """In the colour of the side that has more."""
     text = f"{after - before:+,}" if after != before else ""
     return Span(text.rjust(width), f"{SIDE_COLOURS[after > before]} bold")
+
+
+def _rounded(cycles: int) -> int:
+    return rounded(cycles, ESTIMATE_DIGITS)
 
 
 def side_badge(side: int) -> Span:
@@ -67,7 +72,7 @@ class SourceRows:
         self.margin_header = "".join(side.rjust(self._columns) for side in SIDES)
         self.margin_header += "B-A".rjust(self._columns + 1)
         cycles = (each.estimated_cycles for side in costs for each in side.values())
-        self._cycle_columns = max(len(f"{max(cycles, default=0):,}"), 2) + 2
+        self._cycle_columns = max(len(f"{_rounded(max(cycles, default=0)):,}"), 2) + 2
         for side in SIDES if costs else "":
             self.margin_header += f"≈{side}".rjust(self._cycle_columns)
         self.margin_header += "  "
@@ -101,7 +106,7 @@ class SourceRows:
             difference = Span(" " * (width + 1))
         cycles = (each[group].estimated_cycles if each else 0 for each in self._costs)
         estimates = (
-            Span((f"{n:,}" if n else "").rjust(self._cycle_columns), SIDE_COLOURS[side])
+            Span((f"{_rounded(n):,}" if n else "").rjust(self._cycle_columns), SIDE_COLOURS[side])
             for side, n in enumerate(cycles)
         )
         edited = group.place and (group.old_text or None in group.places)
@@ -137,7 +142,7 @@ def _listed(opcodes: Counter[str]) -> str:
 
 
 def cost_line(group: Group, costs: LineCosts) -> Spans:
-    """What the cursor's source line did in the run, counted exactly."""
+    """What the cursor's source line did in the run."""
     where = f" line {group.place[1]} ran: " if group.place else " code with no line ran: "
     line = [Span(where, "muted")]
     for field, name in EXACT_COSTS.items():
@@ -145,6 +150,9 @@ def cost_line(group: Group, costs: LineCosts) -> Spans:
         if field == "instructions" or (any(values) and field in _BRIEF_COSTS):
             numbers = " → ".join(f"{each:,}" for each in values)
             line += [Span(numbers, "bold"), Span(f" {name}  ", "muted")]
+    cycles = [each[group].estimated_cycles for each in costs if each]
+    if any(cycles):
+        line += [Span(" → ".join(map(estimated, cycles))), Span(" cycles, estimated", "muted")]
     return line
 
 
@@ -182,7 +190,8 @@ def totals_sheet(comparison: BuildComparison, runs: PairedRuns | None, area: Vie
         return [None if build.error else each[name] for build, each in pairs]
 
     measures = comparison.measures
-    executed = [*runs.cost_rows(), ("cycles", runs.estimates())] if runs else []
+    cycles = [each and _rounded(each) for each in runs.estimates()] if runs else []
+    executed = [*runs.cost_rows(), ("≈ cycles", cycles)] if runs else []
     widest = max((len(f"{n or 0:,}") for _, values in executed for n in values), default=0)
     columns = max(widest + 2, _NUMBER_COLUMNS)
     row = partial(_total_line, columns=columns)
