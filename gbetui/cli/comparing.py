@@ -14,6 +14,7 @@ from backend.sim.control import RunControl
 from gbetui.cli.checking import resource_record
 from gbetui.cli.differences import comparison_record
 from gbetui.cli.output import ExitStatus, has_terminal, say, say_json
+from gbetui.cli.profile_records import estimate_record
 from gbetui.cli.progress import compile_simulator, run_showing
 from gbetui.cli.records import (
     Record,
@@ -36,7 +37,6 @@ from gbetui.run.spec import LaunchSpec
 
 _NAME_COLUMNS = 20
 _NUMBER_COLUMNS = 14
-_ESTIMATE_KEYS = ("cycles", "microseconds", "device", "bound", "reason")
 _KEYS = ("a", "b")  # of the sides, in JSON
 
 
@@ -212,7 +212,7 @@ def _record(comparison: BuildComparison, runs: PairedRuns | None) -> Record:
             "findings": finding_records(build.unit, _findings(comparison, runs, side)),
             "ending": result and result.ending,
             "costs": costs_record(side, runs.totals(side) if runs else None),
-            "estimate": estimate and {key: getattr(estimate, key) for key in _ESTIMATE_KEYS},
+            "estimate": estimate and estimate_record(estimate),
         }
 
     def line_record(side: int, group: Group) -> Record:

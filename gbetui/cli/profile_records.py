@@ -34,7 +34,7 @@ def profile_record(unit: Unit, profile: Profile) -> Record:
             for position, (word, instruction, costs) in enumerate(rows)
         ],
         "occupancy": asdict(profile.occupancy),
-        "estimate": profile.estimate and _estimate_record(profile.estimate),
+        "estimate": profile.estimate and estimate_record(profile.estimate),
         "advice": [
             {
                 "rule": each.rule,
@@ -58,7 +58,7 @@ def _access_record(access: Access | None) -> Record | None:
     return asdict(access) | {"space": access.space.name.lower(), "spans": spans}
 
 
-def _estimate_record(estimate: Estimate) -> Record:
+def estimate_record(estimate: Estimate) -> Record:
     return {
         "cycles": estimate.cycles,
         "microseconds": estimate.microseconds,
