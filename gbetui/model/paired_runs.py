@@ -85,7 +85,7 @@ class PairedRuns:
         """The exact counts, each with its name and both sides' values."""
         totals = [self.totals(side) for side in (0, 1)]
         for field, name in EXACT_COSTS.items():
-            yield name, [each and getattr(each, field) for each in totals]
+            yield name, [getattr(each, field) if each else None for each in totals]
 
     def estimates(self) -> list[int | None]:
         """Of cycles, by side."""
