@@ -91,7 +91,8 @@ class Counter:
         self._machine.on_clone = None  # so that the buffers are freed without a collection
         blocks = _summed([each.blocks for each in self._tables])
         executions = blocks["executions"][self._block_of]
-        channels = np.array([*map(self._channels, self._instructions)], np.int64)
+        masked = np.array([*map(self._masked_channels, self._instructions)], np.int64)
+        channels = np.where(masked, masked, self._whole_mask)
         idle = np.zeros(len(channels), np.int64)
         for mask in np.unique(channels):
             columns = (mask >> np.arange(CHANNELS) & 1).astype(bool)
@@ -105,7 +106,7 @@ class Counter:
             executions=executions,
             channels=np.bitwise_count(channels).astype(np.int64),
             idle_channels=idle,
-            is_masked=np.array([*map(self._is_masked, self._instructions)], bool),
+            is_masked=masked != 0,
             send_positions=self._send_positions,
             sends=_summed([each.sends for each in self._tables]),
             examples=_worst([each.examples for each in self._tables]),
@@ -152,16 +153,9 @@ class Counter:
         machine.fields["observer"] = tables.record.ctypes.data
         machine.fields["observe"] = load(CorePart.COUNTER).address
 
-    def _own_channels(self, instruction: Instruction) -> int:
-        lanes = (1 << min(instruction.exec_size, CHANNELS)) - 1
+    def _masked_channels(self, instruction: Instruction) -> int:
+        lanes = 0 if instruction.no_mask else (1 << min(instruction.exec_size, CHANNELS)) - 1
         return lanes << instruction.channel_offset & self._whole_mask
-
-    def _is_masked(self, instruction: Instruction) -> bool:
-        return not instruction.no_mask and self._own_channels(instruction) != 0
-
-    def _channels(self, instruction: Instruction) -> int:
-        """An instruction that ignores the mask works for the whole thread."""
-        return self._own_channels(instruction) if self._is_masked(instruction) else self._whole_mask
 
     def _unfinished_blocks(self) -> Iterator[tuple[slice, int]]:
         """What was counted with its block and never ran, and the mask of its thread."""

@@ -52,12 +52,13 @@ kernel void branch(global int *a, global int *o, int n) {
         ("wide_tile", 1, 64, None),  # 64 dwords need four passes, however they lie
         ("branch", 16, 64, None),  # whole threads take one path
         ("branch", 1, 64, "line 22 runs with 7.% of its lanes idle: the work-items of a thread"),
+        ("branch", 1, 28, "line 22 .* idle: the work-items of a thread take different paths"),
         ("shifted", 0, 4, "line 2 .* idle: a work-group of 4 work-items leaves 12 of a thread's"),
     ],
 )
 def test_advice_names_a_cause_and_a_line(name, n, group, expected):
     arrays = np.zeros((2, 2048), "i4")
-    advice = program(SOURCE, simd=16)[name].run(256, group, *arrays, n, profile=True).profile.advice
+    advice = program(SOURCE, simd=16)[name].run(448, group, *arrays, n, profile=True).profile.advice
     assert len(advice) == bool(expected)
     if expected:
         assert re.match(expected, advice[0].message)

@@ -247,6 +247,7 @@ def test_spills_are_told_from_buffers(compiler, target):
     assert (totals.fills, totals.spills) == (4 * sum(scratch), 4 * (len(scratch) - sum(scratch)))
     assert totals.scratch_messages == totals.spills + totals.fills > 0
     assert (totals.cache_lines, totals.private_messages) == (4 * 300, 0)
+    assert [each.rule for each in profile.advice] == ["spills"]
 
 
 @pytest.mark.parametrize(("compiler", "target"), FEW_BUILDS)

@@ -117,12 +117,12 @@ class _Adviser:
         claim = f"runs with {own.idle_share:.0%} of its lanes idle"
         items = math.prod(self._launch.local_size)
         spare = -items % interface.simd
-        unfilled = spare / (items + spare)
-        if unfilled >= _IDLE_SHARE / 2:
+        if 2 * spare / (items + spare) >= own.idle_share:  # that explains at least half
             group = f"a work-group of {counted(items, 'work-item')}"
             claim += f": {group} leaves {spare} of a thread's {interface.simd} lanes empty"
             yield self._advice("unfilled-threads", worst, claim)
-        elif not self._launch.short_sizes:  # their threads may be unfilled too
+        elif own.idle_share > spare / interface.simd and not self._launch.short_sizes:
+            # No thread lacks so many work-items, so a branch has turned some off.
             claim += ": the work-items of a thread take different paths"
             yield self._advice("divergence", worst, claim)
 
