@@ -107,7 +107,9 @@ def test_the_architecture_has_every_package_and_every_controller():
     assert [each for each in controllers if f"`{each.title()}Controller`" not in text] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/stepping-api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/stepping-api.md", "docs/profile.md"]
+)
 def test_the_python_examples_hold(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

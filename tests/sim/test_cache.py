@@ -98,9 +98,12 @@ def test_a_cache_that_cannot_be_written_is_no_error(object_code, tmp_path, monke
     assert cache._read_cached() is None
 
 
-def test_the_key_covers_every_module_that_the_core_imports():
-    hashed = {path for pattern in cache.SOURCE_PATTERNS for path in PACKAGE.glob(pattern)}
+@pytest.mark.parametrize("part", [cache.CorePart.CORE, cache.CorePart.COUNTER])
+def test_the_key_covers_every_module_that_a_part_imports(part):
+    own = [path for pattern in part.sources for path in PACKAGE.glob(pattern)]
+    hashed = {*own, *(path for pattern in cache.SOURCE_PATTERNS for path in PACKAGE.glob(pattern))}
     for path in [
+        *own,
         *PACKAGE.glob("sim/core/**/*.py"),
         *PACKAGE.glob("sim/emit/**/*.py"),
         PACKAGE / "sim/observer_layout.py",
