@@ -110,9 +110,7 @@ def _lines(
     positions: dict[Location | None, list[int]] = {}
     for position, instruction in enumerate(instructions):
         positions.setdefault(line_of(instruction), []).append(position)
-    lines: list[Location | None] = []
-    lines += sorted(filter(None, positions), key=lambda each: (each.file, each.line))
-    lines += [None] if None in positions else []
+    lines = sorted(positions, key=lambda each: (0, each.file, each.line) if each else (1, "", 0))
     return {line: Costs(*table[positions[line]].sum(axis=0).tolist()) for line in lines}
 
 
@@ -181,4 +179,5 @@ def _new_lines(recording: Recording) -> _Column:
         own = lines * (recording.examples["region"] == region)
         own = own if own.any() else lines  # a send that reaches several buffers names just one
         shares += distinct * own / max(own.sum(), 1)
-    return np.minimum(np.rint(shares), lines).astype(np.int64)
+    new_lines: _Column = np.minimum(np.rint(shares), lines).astype(np.int64)
+    return new_lines
