@@ -54,7 +54,7 @@ BLOCK_PROBES = HERE / "forms_blocks.cl"
 CL2_PROBES = HERE / "forms_cl2.cl"
 MIXTURES = HERE.parent / "tests/rules/mixtures.cl"
 _ALL_PROBES = (PROBES, *IMAGE_PROBES, BLOCK_PROBES, CL2_PROBES, MIXTURES)
-_OPTIONS = {CL2_PROBES: ("-cl-std=CL2.0",)}
+OPTIONS = {CL2_PROBES: ("-cl-std=CL2.0",)}
 
 _OWN_UNITS = (Opcode.MOV, Opcode.MUL, Opcode.MATH)
 # A descriptor without its lengths, and without the surface, the sampler or the offset into scratch.
@@ -247,7 +247,7 @@ def our_zebins(paths, programs, target):
     """The probes at every width, our other sources at each in turn, and piglit's at the usual."""
     for path, in_turn in zip(paths, cycle(target.simd_widths)):
         for simd in target.simd_widths if path in _ALL_PROBES else (in_turn,):
-            yield our_zebin(path.read_text(), path, target, _OPTIONS.get(path, ()), simd)
+            yield our_zebin(path.read_text(), path, target, OPTIONS.get(path, ()), simd)
     for program in programs:
         if target.has_doubles or not needs_doubles(program):
             source = program.source_path.read_text(encoding="latin-1")
@@ -294,7 +294,7 @@ def _oclocs_forms(paths, programs, target):
         versions = (False, True) if is_probe and target in (XE_LP, XE_HPG) else (False,)
         for simd, newer in product(widths, versions):
             with suppress(subprocess.CalledProcessError):  # it crashes on a few
-                zebin = ocloc_binary(path, simd, target, newer, _OPTIONS.get(path, ()))
+                zebin = ocloc_binary(path, simd, target, newer, OPTIONS.get(path, ()))
                 forms.update(zebin_forms(zebin))
     for program in programs:
         with suppress(NotBuiltError):

@@ -232,6 +232,9 @@ class _Waits:
         """Both as one annotation, if the instruction has room. It may wait for more pipes."""
         if token is None:
             return distance
+        is_arithmetic = instruction.opcode.form is not Form.SEND and not instruction.function
+        if is_arithmetic and token.token_use is TokenUse.TAKE:
+            return None  # work on doubles, on Xe-LPG; iga64 can neither read nor write that pair
         pipes = [distance.pipe, Pipe.ALL]
         if distance.pipe is _pipe_of_sources(instruction):
             pipes.insert(1, None)

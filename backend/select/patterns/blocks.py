@@ -43,6 +43,8 @@ def _emit_block(
 ) -> None:
     dwords = message.element_size // SLOT_BYTES
     lanes = 1 if message.kind.is_lsc else min(dwords, _MAX_PORT_CHANNELS)
+    if message.kind is Kind.A64_BLOCK_WRITE:  # Intel's compiler sends none narrower
+        lanes = max(lanes, s.new.register_dwords)
     emit_send(s, message, response, *payloads, exec_size=lanes, no_mask=True)
 
 
