@@ -55,7 +55,16 @@ kernel void k(global int *out, int n) {
     }
     out[get_global_id(0)] = sum;
 }"""
+NOTHING_VARIES = """
+kernel void k(global int *out, int n) {
+    int x = n, chosen = n;
+    if (n > 50) chosen = out[n] * out[n + 1];
+    while (x < 1000) x = x * x + 1;
+    out[0] = chosen;
+    out[1] = x;
+}"""
 SOURCES = {
+    "nothing varies": NOTHING_VARIES,
     "store": UNIFORM_STORE,
     "pointer": UNIFORM_POINTER,
     "merge": UNIFORM_MERGE,

@@ -73,8 +73,7 @@ def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads
     for i in function.instructions():
         if what := own_difference(i):
             pending += [(dst, _Cause(what, i)) for dst in i.dsts]
-    late_reads: LateReads = {}
-    while pending:
+    while True:  # at least once: on fused EUs, branches part lanes even where nothing varies yet
         varying |= pending
         reached = [register for register, _ in pending]
         while reached:
@@ -84,7 +83,8 @@ def _find_varying(function: Function) -> tuple[dict[Register, _Cause], LateReads
             varying |= dict.fromkeys(fresh, varying[register])
             reached += fresh
         pending, late_reads = _follow_control_flow(function, varying.keys())
-    return varying, late_reads
+        if not pending:
+            return varying, late_reads
 
 
 def own_difference(instruction: Instruction) -> str:
