@@ -80,7 +80,7 @@ _OPTIONS = "-dumpSchedule -dontUseMultiThreadedLatencies"
 _SCHEDULED = re.compile(r"^ *(\d+) +(\w+)\[\d+\]I\d+L(\d+)E.* // \$(-?\d+)", re.MULTILINE)
 _ORIGIN = re.compile(r"//.*\$(\d+)")  # the number of the vISA instruction that it came from
 # The schedule's names for what the assembly may call otherwise.
-_SAME = {"sends": "send", "wait": "sync", "macl": "mach", "while": "goto"}
+_SAME = {"sends": "send", "wait": "sync", "mac": "mad", "macl": "mach", "while": "goto"}
 
 
 class Block(NamedTuple):
