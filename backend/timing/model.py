@@ -46,7 +46,7 @@ class _Load(NamedTuple):
     """The work of the busiest subslice. Threads that need not start together are groups of one."""
 
     groups: Sequence[Sequence[ThreadTrace]]  # the traced ones
-    count: int
+    group_count: int
     at_once: int
     share: float  # of the launch
     subslices: int  # that have any work
@@ -63,7 +63,7 @@ def estimate(executable: Executable, launch: KernelLaunch | None, activity: Acti
     count = _replayed_count(load, int(activity.executions.sum()))
     replayed = replay(timings, rows, load.groups, count, load.at_once)
 
-    executions = activity.executions * load.share
+    executions = activity.executions.astype(np.float64) * load.share
     costs = _scaled_costs(replayed, rows, executions)
     demands = _demands(timings, rows, executions)
     busiest, busy = _busiest(demands, device)
@@ -130,7 +130,9 @@ def _replayed_count(load: _Load, executed: int) -> int:
     wave = traced / len(load.groups) * load.at_once
     waves = min(max(int(budget / wave), 1), _MAX_WAVES)
     # A last wave that is not full takes longer than its share, so it is replayed if it is near.
-    return load.count if load.count < (waves + 1) * load.at_once else waves * load.at_once
+    return (
+        load.group_count if load.group_count < (waves + 1) * load.at_once else waves * load.at_once
+    )
 
 
 def _scaled_costs(replayed: Replay, rows: Table, executions: Floats) -> Floats:
@@ -201,4 +203,5 @@ def _verdict(
 def _rounded(shares: Floats, total: int) -> Counts:
     """Whole numbers with that sum, each within one of its share."""
     ends = np.cumsum(shares)
-    return np.diff(np.rint(ends * (total / ends[-1])).astype(np.int64), prepend=0)
+    rounded: Counts = np.diff(np.rint(ends * (total / ends[-1])).astype(np.int64), prepend=0)
+    return rounded
