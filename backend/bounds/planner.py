@@ -17,6 +17,7 @@ from backend.bounds.facts import Facts
 from backend.bounds.intervals import Interval, read_as
 from backend.bounds.places import GenMap
 from backend.bounds.pointers import Base, PointerTracer, TracedAccess
+from backend.bounds.proofs import Proofs
 from backend.bounds.ranges import Ranges, input_range, slice_of
 from backend.bounds.recomputing import PassHistory, Recomputer, ValueReader
 from backend.build import KernelBuild
@@ -40,9 +41,14 @@ class _Bounds(NamedTuple):
     extent: Extent
     reach: int  # within so many bytes of its start, a message that leaves it faults by itself
 
+    @property
+    def harmless_bytes(self) -> Interval:
+        return Interval(-self.reach, max(self.extent.size, self.reach))
+
     def harmless(self, access: TracedAccess) -> Interval:
         """The offsets that need no check."""
-        return Interval(-self.reach, max(self.extent.size, self.reach) - access.size)
+        low, end = self.harmless_bytes
+        return Interval(low, end - access.size)
 
 
 def can_plan_checks(build: KernelBuild) -> bool:
@@ -70,24 +76,32 @@ class Planner:
         }
         self._facts = Facts(function)
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
-        self._latest_safe: object = None  # of the last launch that needed no check
+        self._bases = {base for each in self._accesses.values() for base in each.bases.values()}
+        self._proofs = Proofs()
 
     def plan(self, launch: KernelLaunch, step_limit: int) -> BoundsChecks:
         inputs = {
             register: input_range(input, register.family, launch)
             for register, input in self._facts.function.inputs.items()
         }
-        bases = {base for access in self._accesses.values() for base in access.bases.values()}
-        extents = {base: extent for base in bases if (extent := self._extent(base, launch))}
+        extents = {base: extent for base in self._bases if (extent := self._extent(base, launch))}
         bounds = {
             base: _Bounds(extent, _reach(base, extent, launch)) for base, extent in extents.items()
         }
-        if self._latest_safe == (inputs, bounds, step_limit):
+        limits = {base: each.harmless_bytes for base, each in bounds.items()}, step_limit
+        if self._proofs.covers(inputs, limits):
             return NO_CHECKS
+        if wider := self._proofs.widened(inputs, limits):
+            ranges = Ranges(self._facts, self._slice, wider, step_limit)
+            has_failed = bool(_still_unproven(self._accesses, ranges, bounds))
+            self._proofs.note_try(has_failed)
+            if not has_failed:
+                self._proofs.add(wider, limits)
+                return NO_CHECKS
         ranges = Ranges(self._facts, self._slice, inputs, step_limit)
         unproven = _still_unproven(self._accesses, ranges, bounds)
         if not unproven:
-            self._latest_safe = inputs, bounds, step_limit
+            self._proofs.add(inputs, limits)
         elif loaded := _loaded_ranges(self._facts, self._accesses, unproven.values(), launch):
             ranges.known |= loaded
             unproven = _still_unproven(unproven, ranges, bounds)

@@ -12,12 +12,14 @@ import pickle
 import shutil
 import sys
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -131,9 +133,24 @@ class _Pickler(pickle.Pickler):
         }
 
     def reducer_override(self, value: object) -> Any:
-        if place := self._constants.get(id(value)):
-            return _constant, place
-        return NotImplemented
+        if id(value) in self._constants:
+            return _constant, self._constants[id(value)]
+        kind: Any = type(value)
+        read_fields = _field_reader(kind)
+        return (kind, read_fields(value)) if read_fields else NotImplemented
+
+
+@cache
+def _field_reader(kind: Any) -> Callable[[object], tuple[object, ...]] | None:
+    """For a plain frozen dataclass. Calling it is several times as fast as pickle's own way."""
+    if not is_dataclass(kind) or hasattr(kind, "__post_init__"):
+        return None
+    parameters = vars(kind).get("__dataclass_params__")
+    is_plain = parameters and parameters.frozen and parameters.init and "__slots__" in vars(kind)
+    own = fields(kind)
+    if not is_plain or len(own) < 2 or any(each.kw_only or not each.init for each in own):
+        return None
+    return attrgetter(*(each.name for each in own))
 
 
 def _constant(module: str, name: str) -> object:
@@ -142,13 +159,20 @@ def _constant(module: str, name: str) -> object:
 
 def _pickled(value: object) -> bytes:
     file = io.BytesIO()
-    _Pickler(file).dump(value)
+    with _pausing_gc():
+        _Pickler(file).dump(value)
     return file.getvalue()
 
 
 def _unpickled(data: bytes) -> Any:
-    gc.disable()  # it would go over the new objects again and again
-    try:
+    with _pausing_gc():
         return pickle.loads(data)
+
+
+@contextmanager
+def _pausing_gc() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
     finally:
         gc.enable()

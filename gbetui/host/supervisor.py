@@ -1,12 +1,13 @@
 """Running a host program with our platform as its only one, and hearing from its servers."""
 
+import ctypes
 import os
 import select
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
@@ -16,7 +17,7 @@ from backend.base.cleanup import start_child, temporary_folder
 from backend.base.errors import Error
 from gbetui.base.termination import handling_signals, status_of
 from gbetui.host.relay import relay_library
-from gbetui.host.reports import Report
+from gbetui.host.reports import Report, Topic
 from gbetui.host.settings import Counters, ExecSettings, RunFolder
 
 _COMMAND_VARIABLE = "GBETUI_EXEC_SERVER"  # relay.c reads it
@@ -31,6 +32,7 @@ _SERVER = (
     "import os, sys; os.fork() and os._exit(0); sys.path[:] = sys.argv[2:]; "
     "from gbetui.host.server import main; main(sys.argv[1])"
 )
+_SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 5.0  # for the servers to end after the program has
 
 
@@ -53,10 +55,13 @@ def run_program(
             raise Error(message, detail="TMPDIR sets their folder.") from None
         counters = stack.enter_context(closing(Counters(folder.counters)))
         pipe = stack.enter_context(closing(_ReportPipe(folder.reports, on_report)))
+        stack.enter_context(_adopting_orphans())
         program = _start(command, folder)
         with _passing_signals(program, counters):
             pipe.read_while_running(program)
             have_all_ended = pipe.read_rest()
+        pipe.close()
+        _reap(pipe.servers)
         number = -program.returncode if program.returncode < 0 else None
         status = status_of(number) if number else program.returncode
         return Ended(status, number, counters.launches, not have_all_ended)
@@ -87,6 +92,36 @@ def _start(command: Sequence[str], folder: RunFolder) -> subprocess.Popen[bytes]
         is_here = os.path.isfile(command[0]) and os.sep not in command[0]
         advice = f"For the file in this folder, write ./{command[0]}." if is_here else ""
         raise Error(f"cannot start {command[0]}: {problem.strerror}", detail=advice) from None
+
+
+@contextmanager
+def _adopting_orphans() -> Iterator[None]:
+    """The servers become our children. In a container, nothing else might ever reap them."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    try:
+        yield
+    finally:
+        prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(0))
+
+
+def _reap_orphans(program: subprocess.Popen[bytes]) -> None:
+    with suppress(ChildProcessError):
+        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if ended.si_pid == program.pid:
+                return
+            os.waitpid(ended.si_pid, 0)
+
+
+def _reap(servers: Iterable[int]) -> None:
+    """With the pipe closed, they are ending. One that is stuck is killed."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for server in servers:
+        with suppress(ChildProcessError):  # it has been reaped
+            while not os.waitpid(server, os.WNOHANG)[0]:
+                if time.monotonic() > deadline:
+                    os.kill(server, signal.SIGKILL)
+                time.sleep(0.001)
 
 
 @contextmanager
@@ -121,13 +156,15 @@ class _ReportPipe:
 
     def __init__(self, path: Path, on_report: Callable[[Report], None]) -> None:
         self._on_report = on_report
-        self._reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self._reader = os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0)
         self._writer = path.open("wb")  # without one, the pipe would end between two servers
         self._unfinished = b""
+        self.servers: list[int] = []
 
     def read_while_running(self, program: subprocess.Popen[bytes]) -> None:
         while program.poll() is None:
             self._read(self._POLL_SECONDS)
+            _reap_orphans(program)
 
     def read_rest(self) -> bool:
         """Whether all servers have ended."""
@@ -140,14 +177,14 @@ class _ReportPipe:
 
     def close(self) -> None:
         self._writer.close()
-        os.close(self._reader)
+        self._reader.close()
 
     def _read(self, seconds: float) -> bool:
         """False at the end of the pipe."""
         if not select.select([self._reader], [], [], seconds)[0]:
             return True
         try:
-            data = os.read(self._reader, 1 << 16)
+            data = os.read(self._reader.fileno(), 1 << 16)
         except BlockingIOError:  # a server has opened it since
             return True
         *lines, self._unfinished = (self._unfinished + data).split(b"\n")
@@ -156,5 +193,7 @@ class _ReportPipe:
                 report = Report.from_line(line)
             except ValueError:  # its server was killed while writing it
                 continue
+            if report.topic is Topic.STARTED:
+                self.servers.append(report.fields["process"])
             self._on_report(report)
         return bool(data)
