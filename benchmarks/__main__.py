@@ -27,7 +27,17 @@ MEASURES = {
     "first-run": "benchmarks.first_simulation",
 }
 # Each of these is a command of its own, whose figures stand on the page of its subject.
-OTHERS = ("checks", "editor", "forms", "library", "rules", "scaling", "stepping", "timing")
+OTHERS = (
+    "checks",
+    "editor",
+    "forms",
+    "host_programs",
+    "library",
+    "rules",
+    "scaling",
+    "stepping",
+    "timing",
+)
 
 
 def _targets(text: str) -> tuple[Target, ...]:

@@ -5,6 +5,7 @@ From Xe-HPG on, the kernel loads most of that itself, from the *indirect data* i
 
 import math
 import struct
+from functools import lru_cache
 from itertools import dropwhile
 
 import numpy as np
@@ -41,7 +42,8 @@ def garbage(size: int) -> bytearray:
 
 
 def _padded(data: bytes, unit: int) -> bytes:
-    return data + garbage(len(data) + -len(data) % unit)[len(data) :]
+    missing = -len(data) % unit
+    return data + garbage(len(data) + missing)[len(data) :] if missing else data
 
 
 def refuse_implicit_arguments(executable: Executable) -> None:
@@ -106,8 +108,8 @@ class Payloads:
         sizes = launch.group_count, size, launch.offset
         order = order or interface.walk_order or _WALK_ORDERS[0]
         self.range = Range(launch.dimensions, *sizes, interface.simd, order)
-        items = np.arange(self._thread_count * interface.simd)
-        self._ids = np.array(self.range.local_id(items), np.uint16)
+        dimensions = target.local_id_count(interface)
+        self._ids = _local_ids(size, interface.simd, order, dimensions, target.grf_bytes)
 
     def threads(self) -> list[Thread]:
         return [*map(self._thread, range(self._thread_count))]
@@ -141,30 +143,46 @@ class Payloads:
         return _padded(data, _INDIRECT_START)
 
     def _header(self, index: int) -> bytes:
-        target = self._target
-        header = garbage(target.grf_bytes)
-        dwords = np.frombuffer(header, np.uint32)
-        dwords[target.barrier_id_dword] &= target.barrier_id_mask
-        dwords[SAMPLER_STATES_DWORD] &= ~SAMPLER_STATES_MASK  # the states start at offset 0
-        if target.has_scratch_surface:
-            slot = surface_handle(SCRATCH_INDEX) << SCRATCH_SURFACE_SHIFT
-        else:
-            slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
-            scratch = 1 << max(self._interface.scratch_memory - 1, slot_bits).bit_length()
-            slot = (index + 1) * scratch | index
-        dwords[target.thread_slot_dword] = slot
-        if target.loads_own_payload:
-            dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | self._start
-            header[4 * target.thread_index_dword] = index
-            header[_THREAD_COUNT_BYTE] = self._thread_count
-        return bytes(header)
+        scratch_memory = self._interface.scratch_memory
+        return _header(self._target, scratch_memory, self._start, index, self._thread_count)
 
     def _local_ids(self, index: int) -> bytes:
-        """Each dimension starts a register."""
-        interface = self._interface
-        simd = interface.simd
-        if not interface.has_local_ids:
-            return b""
-        ids = self._ids[: self._target.local_id_count(interface), index * simd : (index + 1) * simd]
-        rows = (row.tobytes() for row in ids)
-        return b"".join(_padded(row, self._target.grf_bytes) for row in rows)
+        return self._ids[index]
+
+
+# A program launches the same sizes again and again, and these were half the cost of a small launch.
+
+
+@lru_cache(maxsize=4096)
+def _header(target: Target, scratch_memory: int, start: int, index: int, count: int) -> bytes:
+    """r0 of one thread of so many. `start` is that of the indirect data."""
+    header = garbage(target.grf_bytes)
+    dwords = np.frombuffer(header, np.uint32)
+    dwords[target.barrier_id_dword] &= target.barrier_id_mask
+    dwords[SAMPLER_STATES_DWORD] &= ~SAMPLER_STATES_MASK  # the states start at offset 0
+    if target.has_scratch_surface:
+        slot = surface_handle(SCRATCH_INDEX) << SCRATCH_SURFACE_SHIFT
+    else:
+        slot_bits = ~target.scratch_base_mask & 0xFFFF_FFFF
+        scratch = 1 << max(scratch_memory - 1, slot_bits).bit_length()
+        slot = (index + 1) * scratch | index
+    dwords[target.thread_slot_dword] = slot
+    if target.loads_own_payload:
+        dwords[0] = GARBAGE & ~_INDIRECT_START_MASK | start
+        header[4 * target.thread_index_dword] = index
+        header[_THREAD_COUNT_BYTE] = count
+    return bytes(header)
+
+
+@lru_cache(maxsize=256)
+def _local_ids(
+    size: Triple, simd: int, order: Triple, dimensions: int, grf_bytes: int
+) -> tuple[bytes, ...]:
+    """By thread. Each dimension starts a register."""
+    items = np.arange(-(-math.prod(size) // simd) * simd)
+    group = Range(3, (1, 1, 1), size, (0, 0, 0), simd, order)
+    ids = np.array(group.local_id(items), np.uint16)[:dimensions]
+    return tuple(
+        b"".join(_padded(row.tobytes(), grf_bytes) for row in ids[:, first : first + simd])
+        for first in range(0, len(items), simd)
+    )

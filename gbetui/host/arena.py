@@ -7,6 +7,7 @@ import mmap
 import os
 import weakref
 from bisect import bisect
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,10 @@ from gbetui.host.link import Link
 
 ALIGNMENT = 128  # that of `long16`
 _MAX_CAPACITY = 16 << 30
-_SPARE_BYTES = mmap.PAGESIZE  # after a block, so that a host's small overrun spoils no other
+_LEAST_GIVEN_BACK = 256 << 10  # to the system. A smaller block is cheaper to clear than to fault in
 
 
+@cache
 def capacity() -> int:
     """The device's global memory: half of the machine's."""
     return min(os.sysconf("SC_PHYS_PAGES") // 2 * mmap.PAGESIZE, _MAX_CAPACITY)
@@ -54,7 +56,8 @@ class Arena:
         while self._returned:
             self._add_gap(*self._returned.pop())
         alignment = mmap.PAGESIZE if size >= mmap.PAGESIZE else ALIGNMENT
-        length = size + -size % alignment + min(alignment, _SPARE_BYTES)
+        # With spare bytes, so that a host's small overrun spoils no other block.
+        length = size + -size % ALIGNMENT + ALIGNMENT
         for index, (first, limit) in enumerate(self._gaps):
             start = first + -first % alignment
             end = start + length
@@ -67,11 +70,13 @@ class Arena:
         raise MemoryError
 
     def _release(self, start: int, end: int) -> None:
-        first_page = min(start + -start % mmap.PAGESIZE, end)
-        pages_end = max(end - end % mmap.PAGESIZE, first_page)
-        self._bytes[start:first_page] = 0
-        self._bytes[pages_end:end] = 0
-        if first_page < pages_end:
+        first_page = start + -start % mmap.PAGESIZE
+        pages_end = end - end % mmap.PAGESIZE
+        if end - start < _LEAST_GIVEN_BACK:
+            self._bytes[start:end] = 0
+        else:
+            self._bytes[start:first_page] = 0
+            self._bytes[pages_end:end] = 0
             self._mapping.madvise(mmap.MADV_REMOVE, first_page, pages_end - first_page)
         self._returned.append((start, end))
 

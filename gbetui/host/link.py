@@ -15,6 +15,7 @@ WORD_BYTES = 8
 _CALL = struct.Struct("<15Q")
 _OPERANDS = 9
 _ORDER = struct.Struct(f"<{1 + _OPERANDS}Q")
+_ZEROS = (0,) * _OPERANDS
 _WORD_MASK = (1 << 64) - 1
 
 
@@ -109,7 +110,7 @@ class Link:
         return self._ask(_Order.MAP, size)
 
     def _order(self, kind: _Order, *operands: int) -> None:
-        self._unsent += _ORDER.pack(kind, *operands, *[0] * (_OPERANDS - len(operands)))
+        self._unsent += _ORDER.pack(kind, *operands, *_ZEROS[len(operands) :])
 
     def _ask(self, kind: _Order, *operands: int) -> int:
         self._order(kind, *operands)

@@ -1,6 +1,7 @@
 """Memory objects in general, buffers and sub-buffers."""
 
 from enum import IntFlag
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,8 @@ class Memory(HostObject):
         return self.storage.data[self.span]
 
     def require_host_access(self, reads: bool, writes: bool) -> None:
+        if not self.flags & HOST_ACCESS:
+            return
         forbidding = MemFlag.HOST_NO_ACCESS if reads or writes else 0
         forbidding |= MemFlag.HOST_WRITE_ONLY if reads else 0
         forbidding |= MemFlag.HOST_READ_ONLY if writes else 0
@@ -117,6 +120,7 @@ def _spelled(flags: int) -> str:
     return " and ".join(f"CL_MEM_{each.name}" for each in MemFlag(flags))
 
 
+@cache
 def checked_flags(flags: int) -> MemFlag:
     unknown = flags & ~int(KERNEL_ACCESS | HOST_POINTER | HOST_ACCESS)
     require(not unknown, Status.INVALID_VALUE, f"{unknown:#x} are no flags of a memory object")
@@ -205,11 +209,13 @@ def create_part(host: Host, parent: Buffer, given_flags: int, type: Uint, region
 
 @entry("clGetMemObjectInfo")
 def info(host: Host, memory: Memory, query: Uint, reply: Reply) -> None:
+    if query == CL["MEM_SIZE"]:  # libraries ask for it before each launch
+        reply.give(ulongs(memory.size))
+        return
     mirror = memory.storage.mirror
     answers = {
         "MEM_TYPE": uints(CL[f"MEM_OBJECT_{memory.type}"]),
         "MEM_FLAGS": ulongs(memory.flags),
-        "MEM_SIZE": ulongs(memory.size),
         "MEM_HOST_PTR": ulongs(mirror.place.start + memory.start if mirror else 0),
         "MEM_MAP_COUNT": uints(len(memory.mappings)),
         "MEM_REFERENCE_COUNT": uints(memory.references),
