@@ -49,8 +49,9 @@ class KernelLaunch:
 
     @property
     def group_count(self) -> Triple:
-        pairs = zip(self.global_size, self.local_size, strict=True)
-        return _triple([-(-whole // part) for whole, part in pairs], 1)
+        whole = self.global_size
+        part = self.local_size
+        return -(-whole[0] // part[0]), -(-whole[1] // part[1]), -(-whole[2] // part[2])
 
     @property
     def last_size(self) -> Triple:
@@ -61,7 +62,10 @@ class KernelLaunch:
     @property
     def short_sizes(self) -> dict[int, Triple]:
         """By *shape*, which has a bit for each dimension in which a group is short."""
-        options = [*zip(self.local_size, self.last_size, strict=True)]
+        last_size = self.last_size
+        if last_size == self.local_size:
+            return {}
+        options = [*zip(self.local_size, last_size, strict=True)]
         short = sum((last != full) << axis for axis, (full, last) in enumerate(options))
         return {
             shape: _triple([options[axis][shape >> axis & 1] for axis in range(3)], 1)

@@ -21,9 +21,6 @@ _MAX_CHAIN = 100  # the instructions that are followed from a phi to its next va
 
 def input_range(input: Input, family: Family, launch: KernelLaunch) -> Interval:
     position = input.position
-    if most := range_fields(launch, launch.local_size).get(input.kind):
-        least = range_fields(launch, launch.last_size)[input.kind]
-        return Interval(least[position], most[position])
     match input.kind:
         case ThreadInput.LOCAL_ID:
             return Interval(0, launch.local_size[position] - 1)
@@ -35,6 +32,9 @@ def input_range(input: Input, family: Family, launch: KernelLaunch) -> Interval:
             data = argument[position : position + family.size]
             number = int.from_bytes(data, "little", signed=True)
             return Interval(number, number)
+    if most := range_fields(launch, launch.local_size).get(input.kind):
+        least = range_fields(launch, launch.last_size)[input.kind]
+        return Interval(least[position], most[position])
     return whole(family)
 
 

@@ -1,5 +1,6 @@
 """The simulated GPU. All of its state is in numpy arrays here, which the core gets by address."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -201,12 +202,20 @@ class Machine:
         memories.append(_fresh(ArrayInfo("local memory", dispatch.local_memory)))
 
         self.first_scratch_region = len(memories)
-        for address in dispatch.scratch_addresses():
-            memories.append(_fresh(ArrayInfo("scratch memory", dispatch.scratch_memory), address))
         rows = [
             (each.data.ctypes.data, each.data.nbytes, each.address, each.data.flags.writeable)
             for each in memories
         ]
+        # One allocation for all threads, with a spare line after each one's part.
+        size = dispatch.scratch_memory
+        array = ArrayInfo("scratch memory", size)
+        stride = size + -size % LINE + LINE
+        scratch = aligned_zeros(stride * len(dispatch.threads))
+        start = scratch.ctypes.data
+        for index, address in enumerate(dispatch.scratch_addresses()):
+            offset = index * stride
+            memories.append(Memory(array, scratch[offset : offset + size], address))
+            rows.append((start + offset, size, address, True))
         self._set(regions=np.array(rows, layout.REGION), region_count=len(rows), surfaces=surfaces)
 
     def _describe_threads(self) -> None:
@@ -249,9 +258,9 @@ class Machine:
             registers = templates[:, state.accumulators :]
             for unset in (registers, records["address"], records["accumulator"]):
                 unset.view(np.uint32)[:] = layout.GARBAGE
-        for template, thread in zip(templates, threads, strict=True):
-            end = state.registers + len(thread.payload)
-            template[state.registers : end] = np.frombuffer(thread.payload, np.uint8)
+        flat = templates.reshape(-1).data
+        for start, thread in zip(itertools.count(state.registers, size), threads, strict=False):
+            flat[start : start + len(thread.payload)] = thread.payload
         masks = np.array([thread.mask for thread in threads])
         for name in ("mask", "dispatch_mask", "call_mask"):
             records[name] = masks

@@ -5,7 +5,7 @@ From Xe-HPG on, the kernel loads most of that itself, from the *indirect data* i
 
 import math
 import struct
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import dropwhile
 
 import numpy as np
@@ -112,42 +112,43 @@ class Payloads:
         self._ids = _local_ids(size, interface.simd, order, dimensions, target.grf_bytes)
 
     def threads(self) -> list[Thread]:
-        return [*map(self._thread, range(self._thread_count))]
-
-    def _thread(self, index: int) -> Thread:
         target = self._target
-        payload = self._header(index)
-        if not self._loads_ids:
-            payload += self._local_ids(index)
+        simd = self._interface.simd
+        ids = [b""] * self._thread_count if self._loads_ids else self._ids
+        shared = self._shared_part(target.grf_bytes + len(ids[0]))
+        threads = []
+        for index, own_ids in enumerate(ids):
+            payload = self._header(index) + own_ids + shared
+            mask = (1 << min(self._item_count - index * simd, simd)) - 1
+            loaded = self._loaded(index) if target.loads_own_payload else b""
+            threads.append(Thread(payload, mask, _place(target, index), self._entry, loaded))
+        return threads
+
+    def _shared_part(self, start: int) -> bytes:
+        """What all threads have from that byte on, which starts a register."""
+        target = self._target
         if target.loads_own_payload:
-            payload += self._cross_thread[: self._interface.inline_data]
+            data = self._cross_thread[: self._interface.inline_data]
         else:
-            start = target.cross_thread_address(self._interface, 0)
-            payload += garbage(start - len(payload)) + self._cross_thread
-        live = min(self._item_count - index * self._interface.simd, self._interface.simd)
-        place = sum((index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))
-        loaded = self._loaded(index) if target.loads_own_payload else b""
-        payload = _padded(payload, target.grf_bytes)
-        return Thread(payload, (1 << live) - 1, place, self._entry, loaded)
+            gap = target.cross_thread_address(self._interface, 0) - start
+            data = bytes(garbage(gap)) + self._cross_thread
+        return _padded(data, target.grf_bytes)
 
     def _loaded(self, index: int) -> bytes:
         inline = self._interface.inline_data
-        arrived = self._header(index) + self._local_ids(index) + self._cross_thread[:inline]
+        arrived = self._header(index) + self._ids[index] + self._cross_thread[:inline]
         return _padded(arrived, self._target.grf_bytes) + self._cross_thread[inline:]
 
     def indirect_data(self) -> bytes:
         """The cross-thread data that is not inline, then each thread's ids if it loads them."""
         shared = _padded(self._cross_thread, CROSS_THREAD_UNIT)[self._interface.inline_data :]
-        ids = map(self._local_ids, range(self._thread_count if self._loads_ids else 0))
+        ids = self._ids if self._loads_ids else ()
         data = b"".join([garbage(_INDIRECT_START), shared, *ids, garbage(_SPARE_BYTES)])
         return _padded(data, _INDIRECT_START)
 
     def _header(self, index: int) -> bytes:
         scratch_memory = self._interface.scratch_memory
         return _header(self._target, scratch_memory, self._start, index, self._thread_count)
-
-    def _local_ids(self, index: int) -> bytes:
-        return self._ids[index]
 
 
 # A program launches the same sizes again and again, and these were half the cost of a small launch.
@@ -186,3 +187,8 @@ def _local_ids(
         b"".join(_padded(row.tobytes(), grf_bytes) for row in ids[:, first : first + simd])
         for first in range(0, len(items), simd)
     )
+
+
+@cache
+def _place(target: Target, index: int) -> int:
+    return sum((index >> n & 1) << bit for n, bit in enumerate(target.thread_place_bits))

@@ -85,6 +85,8 @@ def faults_outside(checks: Collection[str]) -> int:
 
 def findings_of(machine: Machine) -> list[RunFinding]:
     """One for each fault. The instructions that came from one place in the source share it."""
+    if not machine.fields["fault_count"] and not machine.fields["unlisted_faults"]:
+        return []
     merged: dict[object, RunFinding] = {}
     raced: set[str] = set()
     twins = _twin_sends(machine.program.instructions) if len(machine.faults) > 1 else {}

@@ -27,6 +27,7 @@ import platformdirs
 
 from backend.base.errors import Error
 from backend.base.files import write_atomically
+from backend.isa.targets import Target
 from gbetui.document.settings import OCLOC
 from gbetui.host.recipes import Recipe
 from gbetui.host.settings import ExecSettings
@@ -42,6 +43,7 @@ _OWN_FILES = (
     "gbetui/run/checking.py",
 )
 _OUTSIDE_PACKAGES = ("ziglang", "llvmlite", "numpy")
+_UNSTORABLE = (pickle.PicklingError, RecursionError, AttributeError, TypeError)
 
 T = TypeVar("T")
 
@@ -70,7 +72,7 @@ class BuildCache:
                 found: T = _unpickled(zlib.decompress(content))
                 return found
         made = make()
-        with suppress(OSError, Error, RecursionError):
+        with suppress(OSError, Error, *_UNSTORABLE):
             content = zlib.compress(_pickled(made), level=1)
             for folder in (path.parent.parent, path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -135,6 +137,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if id(value) in self._constants:
             return _constant, self._constants[id(value)]
+        if isinstance(value, Target):  # with the large register file
+            return Target.with_grf_count, (value.usual, value.grf_count)
         kind: Any = type(value)
         read_fields = _field_reader(kind)
         return (kind, read_fields(value)) if read_fields else NotImplemented

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 import venv
@@ -10,10 +11,17 @@ from functools import partial
 
 import pytest
 
+from backend.sim.cache import cache_path
+from tests.host.running import PRELUDE
 from tests.inputs import ROOT
 from tests.tools import require_tool
 
 KERNEL = "kernel void mine(global float *x) { *x = pow(*x, 3.0f); }"
+HOST = f"""
+x = buffer(np.float32([2]))
+kernel({KERNEL!r})(queue, (1,), None, x)
+print(read(x, np.float32))
+"""
 LIST_SAMPLES = (
     "from gbetui.document.samples import samples; print(*(each.path.name for each in samples()))"
 )
@@ -53,6 +61,12 @@ def test_it_works_outside_the_checkout_with_no_system_compiler(package, tmp_path
 
     run = json.loads(output_of(["gbetui", "run", "k.cl", "--global=1", "--arg=x=[2]", "--json"]))
     assert run["buffers"]["x"]["after"] == [8]
+
+    # A cache of its own, so that the relay is built here.
+    cache = tmp_path / "cache"
+    shutil.copytree(cache_path().parent, cache / "gbetui", ignore=shutil.ignore_patterns("relay*"))
+    place["env"]["XDG_CACHE_HOME"] = str(cache)
+    assert output_of(["gbetui", "exec", "--", "python", "-c", PRELUDE + HOST]) == "[8.0]\n"
 
     ours, theirs = pty.openpty()
     with subprocess.Popen(

@@ -5,6 +5,7 @@ import pytest
 
 import gbetui
 from backend.abi.launch import make_launch
+from backend.bounds.ranges import Ranges
 from backend.isa.targets import GEN9
 from backend.sim.driver import kernel_dispatch
 from gbetui.run.code import KernelCode
@@ -97,6 +98,19 @@ def test_an_index_is_checked_whole_and_against_its_own_array(body, value, messag
 )
 def test_large_numbers_are_no_fault_unless_they_are_the_index(body):
     assert kernel_of(body).run(ITEMS, 16, *arguments(-(1 << 31))).findings == []
+
+
+def test_a_proof_for_earlier_launches_serves_only_those_within_it(monkeypatch):
+    analyses = []
+    narrow = Ranges.narrow
+    monkeypatch.setattr(Ranges, "narrow", lambda ranges: analyses.append(narrow(ranges)))
+    source = "kernel void k(global int *o, int i) { local int s[64], t[4]; BODY }"
+    body = "s[i] = 1; t[i & 3] = 2; barrier(1); *o = s[*o & 63] + t[*o & 3];"
+    kernel = gbetui.compile(source.replace("BODY", body))["k"]
+    indexes = [*range(66), -1, 63, 1 << 30, 5]
+    faulty = [i for i in indexes if kernel.run(1, 1, np.zeros(1, np.int32), i).findings]
+    assert faulty == [64, 65, -1, 1 << 30]
+    assert len(analyses) < len(indexes) / 2
 
 
 def test_one_work_item_of_a_shared_run_is_found(monkeypatch):
