@@ -95,8 +95,9 @@ def error_for(message: str, location: Location, detail: str, options: BuildOptio
         return UnsupportedError("blocks are not supported", location, _excerpt(detail))
     if (call := _TEXEL_CALL.match(message)) and _count_arguments(line, call[1]) > _TEXEL_ARGUMENTS:
         message += "; only mipmaps take so many arguments, and they are not supported"
-    if options and not options.target.has_doubles and _DOUBLES.search(message):
-        return UnsupportedError(options.target.refusal_of_doubles, location, _excerpt(detail))
+    target = options.target if options else None
+    if target and not target.has_doubles and _DOUBLES.search(message):
+        return UnsupportedError(target.refusal_of_doubles, location, _excerpt(detail))
     if not (options and options.standard.startswith("CL1.")):
         return Error(message, location, detail)
     if _SINCE_2_0.fullmatch(name):

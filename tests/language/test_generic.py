@@ -99,8 +99,9 @@ def test_a_choice_between_global_and_private(options):
     assert_gives(checked_kernel(source, options), SIZES, arguments(), [wanted], check=True)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 11])
 def test_a_random_kernel_agrees_with_pocl(seed):
+    """The last is built without optimisation. So is seed 3, for which PoCL runs out of time."""
     assert trial.problem(generate_generic(seed), seed, widths=(16,)) is None
 
 
