@@ -35,12 +35,12 @@ for number in range(int(sys.argv[1])):
 """
 
 
-def timed(command: Sequence[str], **variables: str) -> tuple[float, str]:
+def timed(command: Sequence[str], *, may_fail: bool = False, **variables: str) -> tuple[float, str]:
     """The CPU seconds, and the output."""
     environment = os.environ | {"GBETUI_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **variables}
     started = sum(os.times()[2:4])
     ended = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if ended.returncode:
+    if ended.returncode and not may_fail:
         sys.exit(f"{' '.join(command)} failed:\n{ended.stdout[-2000:]}{ended.stderr[-2000:]}")
     return sum(os.times()[2:4]) - started, ended.stdout
 
@@ -61,17 +61,19 @@ def clblast_figures(routine: str) -> list[Figure]:
             "first run": timed([*EXEC, program], XDG_CACHE_HOME=cache),
             "with its builds cached": timed([*EXEC, program], XDG_CACHE_HOME=cache),
         }
-    theirs, output = timed(["oclgrind", "--num-threads", "1", program])
+    for label, (seconds, output) in runs.items():
+        print(f"{program}, {label}: {seconds:.1f} s, {passed_cases(output)} cases", flush=True)
+    # Oclgrind can abort as the program exits, after the last case.
+    theirs, output = timed(["oclgrind", "--num-threads", "1", program], may_fail=True)
     print(f"{program}, Oclgrind: {theirs:.1f} s, {passed_cases(output)} cases")
-    figures = []
-    for label, (seconds, own_output) in runs.items():
-        print(f"{program}, {label}: {seconds:.1f} s, {passed_cases(own_output)} cases")
-        figures.append(Figure(f"Oclgrind / exec, {label}", theirs / seconds, None, REQUIRED_RATIO))
-    return figures
+    return [
+        Figure(f"Oclgrind / exec, {label}", theirs / seconds, at_least=REQUIRED_RATIO)
+        for label, (seconds, _) in runs.items()
+    ]
 
 
 def launch_figure() -> Figure:
-    """With the kernel itself, and the host's six calls."""
+    """With the kernel itself, and all that pyopencl does for it."""
     command = [*EXEC, sys.executable, "-c", SMALL_LAUNCHES]
     _, few, many = (timed([*command, str(count)])[0] for count in (1, 1, 1 + LAUNCHES))
     milliseconds = 1000 * (many - few) / LAUNCHES
@@ -87,6 +89,7 @@ def main() -> int:
     options = parser.parse_args()
     warm_up()
     figures = [launch_figure()]
+    print(*figures, flush=True)
     for routine in () if options.launch_only else options.routines:
         figures += clblast_figures(routine)
     print(*figures, sep="\n")

@@ -10,7 +10,6 @@ from backend.base.errors import Error, InternalError, Location
 from backend.base.wording import counted, one_of
 from backend.isa.targets import DEFAULT_TARGET, find_target
 from gbetui.cli.captures import capture_summary
-from gbetui.cli.files import check_output, writing_output
 from gbetui.cli.output import JSON_VERSION, ExitStatus, complain, say_json
 from gbetui.document.settings import OCLOC, OWN_COMPILER
 from gbetui.host.reports import Report, Topic, error_fields
@@ -34,6 +33,8 @@ def exec_program(
     settings = ExecSettings(name, compiler or OWN_COMPILER, **options)
     _check(settings)
     for out in filter(None, (report, sarif)):
+        from gbetui.cli.files import check_output  # slow to import
+
         check_output(out, command, is_binary=False, as_json=as_json)
     tally = _Tally()
     ended = run_program(command, settings, tally.take)
@@ -52,6 +53,8 @@ def exec_program(
         "notes": tally.notes,
     }
     if report:
+        from gbetui.cli.files import writing_output
+
         text = json.dumps({"version": JSON_VERSION, **record}, indent=2)
         with writing_output(report) as file:
             file.write(f"{text}\n".encode())

@@ -12,7 +12,7 @@ SOCKET_DESCRIPTOR = 3
 ARENA_DESCRIPTOR = 4
 WORD_BYTES = 8
 
-_CALL = struct.Struct("<15Q")
+_CALL = struct.Struct("<16Q32s")
 _OPERANDS = 9
 _ORDER = struct.Struct(f"<{1 + _OPERANDS}Q")
 _ZEROS = (0,) * _OPERANDS
@@ -26,10 +26,11 @@ class _Order(IntEnum):
     READ = 3
     WRITE = 4
     COPY = 5
-    MEASURE = 6
-    PRINT = 7
-    FOLDER = 8
-    MAP = 9
+    SETTLE = 6
+    MEASURE = 7
+    PRINT = 8
+    FOLDER = 9
+    MAP = 10
 
 
 class HostEnded(BaseException):
@@ -61,10 +62,13 @@ class Link:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._unsent = bytearray()
+        self._attached_from = 0  # the address of the bytes that came with the latest call
+        self._attached = b""
 
-    def next_call(self) -> tuple[int, ...]:
+    def next_call(self) -> list[int]:
         """The slot, and then its arguments."""
-        return _CALL.unpack(self._receive(_CALL.size))
+        *words, self._attached_from, self._attached = _CALL.unpack(self._receive(_CALL.size))
+        return words
 
     def finish(self, result: int) -> None:
         self._order(_Order.RETURN, result & _WORD_MASK)
@@ -79,6 +83,8 @@ class Link:
     def read(self, address: int, size: int) -> bytes:
         if not size:
             return b""
+        if address and address == self._attached_from and size <= len(self._attached):
+            return self._attached[:size]
         self._order(_Order.READ, address, size)
         return self._receive(size)
 
@@ -96,7 +102,16 @@ class Link:
 
     def copy(self, extent: Extent, target: Pitched, source: Pitched) -> None:
         """Within the host's address space, of which the arena is a part."""
-        self._ask(_Order.COPY, *extent, *target, *source)
+        self.begin_copy(extent, target, source)
+        self.settle()
+
+    def begin_copy(self, extent: Extent, target: Pitched, source: Pitched) -> None:
+        """It is done before any later order, and so before the call returns."""
+        self._order(_Order.COPY, *extent, *target, *source)
+
+    def settle(self) -> None:
+        """Waits for all orders so far, so that the server may touch what they copy."""
+        self._ask(_Order.SETTLE)
 
     def print(self, address: int, size: int) -> None:
         self._ask(_Order.PRINT, address, size)

@@ -23,14 +23,17 @@
 
 typedef uint64_t word;
 
-enum { SLOTS = 160, ARGUMENTS = 14, OPERANDS = 9, RESUME = SLOTS, HELLO };
+enum { SLOTS = 160, ARGUMENTS = 14, OPERANDS = 9, ATTACHED_BYTES = 32, PAGE = 4096 };
+enum { RESUME = SLOTS, HELLO };
 enum { SERVER_SOCKET = 3, SERVER_ARENA, FIRST_SPARE_FD };
-enum { RETURN, WAIT, CALL_BACK, READ, WRITE, COPY, MEASURE, PRINT, FOLDER, MAP };
+enum { RETURN, WAIT, CALL_BACK, READ, WRITE, COPY, SETTLE, MEASURE, PRINT, FOLDER, MAP };
 enum { OUT_OF_RESOURCES = -5, PLATFORM_NOT_FOUND = -1001 };
 
 struct call {
     word slot;
     word arguments[ARGUMENTS];
+    word attached_from;  // the address of the bytes that follow, or 0
+    char attached[ATTACHED_BYTES];
 };
 
 struct order {
@@ -38,11 +41,13 @@ struct order {
     word operands[OPERANDS];
 };
 
-// What a slot does once the server is gone. The server fills these in.
+// The server fills these in. Arguments count from 1, and 0 is none.
 static struct {
-    int32_t result;
-    int32_t status_argument;  // counted from 1; 0 if it has none
-} failures[SLOTS];
+    int32_t failure;  // the result once the server is gone
+    int32_t status_argument;  // which then gets an error
+    int32_t attached_argument;  // points to a small value that the server will want
+    int32_t size_argument;  // of that value
+} slots[SLOTS];
 
 static void *table[SLOTS];
 static enum { UNSTARTED, CONNECTED, LOST } state;
@@ -140,6 +145,8 @@ static word obey(void) {
             break;
         case COPY:
             copy(operands);
+            break;
+        case SETTLE:
             answer(0);
             break;
         case MEASURE:
@@ -213,8 +220,8 @@ static int moved_up(int descriptor) {
 static void connect_to_server(void) {
     const char *command = getenv(COMMAND_VARIABLE);
     int pair[2];
-    failures[0].result = PLATFORM_NOT_FOUND;
-    failures[1].result = OUT_OF_RESOURCES;
+    slots[0].failure = PLATFORM_NOT_FOUND;
+    slots[1].failure = OUT_OF_RESOURCES;
     if (!command || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair)) {
         lose("the platform cannot start outside `gbetui exec`");
         return;
@@ -229,7 +236,7 @@ static void connect_to_server(void) {
         return;
     }
     state = CONNECTED;
-    struct call hello = {HELLO, {(word)table, (word)failures}};
+    struct call hello = {HELLO, {(word)table, (word)slots}};
     put(&hello, sizeof hello);
     obey();
 }
@@ -246,6 +253,18 @@ static void after_fork(void) {
     }
 }
 
+// It saves a round trip. The size may be wrong, so it reads no further than the value's page.
+static void attach(struct call *call) {
+    if (!slots[call->slot].attached_argument)
+        return;
+    word address = call->arguments[slots[call->slot].attached_argument - 1];
+    word size = call->arguments[slots[call->slot].size_argument - 1];
+    if (address >= PAGE && size <= ATTACHED_BYTES && address % PAGE + size <= PAGE) {
+        memcpy(call->attached, (void *)address, size);
+        call->attached_from = address;
+    }
+}
+
 static word forward(struct call call) {
     int cancellation;
     int saved_errno = errno;
@@ -255,13 +274,14 @@ static word forward(struct call call) {
         lose("this process was forked after its parent had begun to use OpenCL");
     if (state == UNSTARTED)
         connect_to_server();
+    attach(&call);
     put(&call, sizeof call);
     word result = obey();
     if (state == LOST) {
-        int32_t position = failures[call.slot].status_argument;
+        int32_t position = slots[call.slot].status_argument;
         if (position && call.arguments[position - 1])
             *(int32_t *)call.arguments[position - 1] = OUT_OF_RESOURCES;
-        result = failures[call.slot].result;
+        result = slots[call.slot].failure;
     }
     pthread_cond_broadcast(&progress);
     pthread_mutex_unlock(&lock);

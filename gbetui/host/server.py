@@ -65,10 +65,10 @@ class _Server:
         from gbetui.host.launcher import Launcher
 
         link = Link(self._connection)
-        _, table, failures, *_ = link.next_call()
+        _, table, slots, *_ = link.next_call()
         launcher = Launcher(self._settings, self._reporter, self._counters)
         host = Host(link, Arena(ARENA_DESCRIPTOR, link), table, self._settings, launcher)
-        Dispatcher(host, self._reporter).serve(failures)
+        Dispatcher(host, self._reporter).serve(slots)
 
     def _watch(self) -> None:
         """A launch or a build may take minutes, and must not outlast its host."""

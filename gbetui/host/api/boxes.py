@@ -109,12 +109,12 @@ def enqueue_map(
 
 def _read(host: Host, box: Box, target: Pitched) -> None:
     box.pull()
-    host.link.copy(box.extent, target, box.in_host)
+    host.link.begin_copy(box.extent, target, box.in_host)
 
 
 def _write(host: Host, box: Box, source: Pitched) -> None:
     box.pull()
-    host.link.copy(box.extent, box.in_host, source)
+    host.link.begin_copy(box.extent, box.in_host, source)
     box.memory.storage.mark_set(box.extent, box.place)
     box.push()
 

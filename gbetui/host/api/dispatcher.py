@@ -30,6 +30,8 @@ from gbetui.host.link import RESUME, SLOT_COUNT
 from gbetui.host.reports import Reporter, Topic
 
 _MAX_SENTENCES = 5  # for one function and status
+# The arguments, counted from 1, with the address and the size of a value to send with the call.
+_ATTACHED = {"clSetKernelArg": (4, 3)}
 
 
 @dataclass(slots=True)
@@ -52,10 +54,10 @@ class Dispatcher:
         self._tokens = itertools.count()
         self._sentences: dict[tuple[str, Status], set[str]] = {}
 
-    def serve(self, failures: int) -> NoReturn:
-        """`failures` is the address of the relay's table of that name."""
+    def serve(self, slots: int) -> NoReturn:
+        """`slots` is the address of the relay's table of that name."""
         link = self._host.link
-        link.write(failures, b"".join(map(_failure_row, range(SLOT_COUNT))))
+        link.write(slots, b"".join(map(_slot_row, range(SLOT_COUNT))))
         link.finish(0)
         while True:
             slot, *words = link.next_call()
@@ -129,7 +131,8 @@ def _refuse(_: Host) -> None:
 _UNKNOWN = Entry("a newer function", _refuse, (), returns_value=False, status_argument=None)
 
 
-def _failure_row(slot: int) -> bytes:
+def _slot_row(slot: int) -> bytes:
     entry = ENTRIES.get(slot, _UNKNOWN)
     position = 0 if entry.status_argument is None else entry.status_argument + 1
-    return struct.pack("<2i", 0 if entry.returns_value else Status.OUT_OF_RESOURCES, position)
+    failure = 0 if entry.returns_value else Status.OUT_OF_RESOURCES
+    return struct.pack("<4i", failure, position, *_ATTACHED.get(entry.name, (0, 0)))

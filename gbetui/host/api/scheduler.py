@@ -75,6 +75,7 @@ class Scheduler:
                 except ApiError as error:
                     if error.sentence:
                         self._host.launcher.note(f"a command failed: {error.sentence}")
+                self._host.link.settle()  # the next command may use what this one copies
 
     def reach(self, progress: Progress, status: int) -> None:
         progress.status = status
