@@ -101,7 +101,7 @@ def test_a_choice_between_global_and_private(options):
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 11])
 def test_a_random_kernel_agrees_with_pocl(seed):
-    """The last is built without optimisation. So is seed 3, for which PoCL runs out of time."""
+    """The last is built without optimisation. So is seed 3, on which PoCL 3.1 crashes."""
     assert trial.problem(generate_generic(seed), seed, widths=(16,)) is None
 
 
