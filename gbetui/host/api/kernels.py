@@ -78,6 +78,8 @@ def create(host: Host, program: Program, address: int) -> Kernel:
     names = [*program.executable.kernels]
     require(address, Status.INVALID_VALUE, "the name is NULL")
     name = host.link.read_string(address).decode(errors="replace")
+    if name not in names and name.startswith("_") and name.islower():
+        raise ApiError(Status.INVALID_KERNEL_NAME)  # a binding looks up its own attributes so
     if name not in names:
         hint = f", only {listed(names, 'and')}" if 0 < len(names) <= _MAX_NAMES_SHOWN else ""
         raise ApiError(Status.INVALID_KERNEL_NAME, f"the program has no kernel {name!r}{hint}")
