@@ -18,14 +18,14 @@ from backend.abi.signature import ImageKind, ImageType, TexelValues
 from backend.base.errors import Error
 from backend.base.wording import counted, one_of
 
-# The most texels along each axis, x first. They are those of Intel's GPUs.
+# The most texels along each axis, x first. They are the largest of any target.
 MAX_EXTENTS = {
     ImageKind.ONE_D: (16384,),
     ImageKind.BUFFER: (1 << 27,),
     ImageKind.ONE_D_ARRAY: (16384, 2048),
     ImageKind.TWO_D: (16384, 16384),
     ImageKind.TWO_D_ARRAY: (16384, 16384, 2048),
-    ImageKind.THREE_D: (2048, 2048, 2048),
+    ImageKind.THREE_D: (16384, 16384, 2048),
 }
 MAX_IMAGE_BYTES = 1 << 30
 
@@ -59,7 +59,7 @@ class Image:
             self._given_type or usual_type(array.dtype),
         )
         _require_format(self.format, channels, array.dtype)
-        _require_extents(self.kind, self.extents)
+        require_extents(self.kind, self.extents, MAX_EXTENTS[self.kind])
 
     @property
     def order(self) -> ChannelOrder:
@@ -197,8 +197,13 @@ def _require_format(format: ImageFormat, channels: int, dtype: np.dtype[Any]) ->
         raise Error(f"the order {format.order} has the type {one_of(types)}, not {format.type}")
 
 
-def _require_extents(kind: ImageKind, extents: tuple[int, ...]) -> None:
+def max_extents(kind: ImageKind, max_3d_side: int) -> tuple[int, ...]:
+    """On one target."""
     limits = MAX_EXTENTS[kind]
+    return (max_3d_side, max_3d_side, limits[2]) if kind is ImageKind.THREE_D else limits
+
+
+def require_extents(kind: ImageKind, extents: tuple[int, ...], limits: tuple[int, ...]) -> None:
     if not all(1 <= extent <= limit for extent, limit in zip(extents, limits, strict=True)):
         raise Error(
             f"an image of the kind {kind} has from 1 up to {'x'.join(map(str, limits))} texels, "

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from backend.abi.arguments import Argument, Local, checked_argument
+from backend.abi.images import Image, max_extents, require_extents
 from backend.abi.interface import KernelInterface
 from backend.abi.triples import Array
 from backend.base.errors import Error
@@ -83,6 +84,9 @@ class GroupLimits(Protocol):
     @property
     def max_local_memory(self) -> int: ...
 
+    @property
+    def max_3d_image_side(self) -> int: ...
+
 
 def make_launch(
     interface: KernelInterface,
@@ -102,6 +106,10 @@ def make_launch(
         raise Error(f"the global size {_spelled(whole)} has more than 2**48 work-items")
     group = _group_size(interface, whole, local_size, target.max_work_group_size)
     arguments = _arguments(interface, args)
+    for each in arguments:
+        if isinstance(each, Image):
+            limits = max_extents(each.kind, target.max_3d_image_side)
+            require_extents(each.kind, each.extents, limits)
     local_offsets, local_memory = _lay_out_local_memory(
         interface, arguments, target.max_local_memory
     )

@@ -143,6 +143,7 @@ class Target:
     samples_at_level_zero: bool  # Intel's compiler filters with one of those
     shortens_samples: bool  # with no header, a short response leaves out the last components
     needs_typed_header: bool
+    max_3d_image_side: int  # its width and height, as Intel's driver limits them
     image_fence: int  # the descriptor of the fence by which Intel's compiler orders images
 
     latencies: Latencies
@@ -400,6 +401,7 @@ GEN9 = Target(
     samples_at_level_zero=True,
     shortens_samples=True,
     needs_typed_header=False,
+    max_3d_image_side=16384,
     image_fence=0x0219F000,
     latencies=latencies.GEN9,
     needs_flag_reads=True,
@@ -440,6 +442,7 @@ GEN8 = replace(
     samples_at_level_zero=False,
     shortens_samples=False,
     needs_typed_header=True,
+    max_3d_image_side=2048,
 )
 GEN7_5 = replace(
     GEN8,
@@ -528,6 +531,7 @@ XE_LP = replace(
     needs_nop_after_end=True,
     first_macro_accumulator=8,
     max_work_group_size=512,
+    max_3d_image_side=2048,
     image_fence=0x0219E100,
     latencies=latencies.XE_LP,
 )
@@ -561,6 +565,7 @@ XE_HPG = replace(
     types=XE_LP.types | SUB_BYTE_TYPES | {Type.BF},
     max_work_group_size=1024,
     samples_at_level_zero=False,
+    max_3d_image_side=16384,
     image_fence=0x0210171F,
     latencies=latencies.XE_HPG,
 )

@@ -135,13 +135,12 @@ def _taps(sampler: Sampler, is_linear: bool, s: Lanes, extent: int) -> list[tupl
     """The indexes along one axis, each with its weight."""
     mode = sampler.addressing
     size = np.float32(extent)
-    if sampler.repeats and not sampler.normalized:
-        s = s / size
+    side = np.float32(1) if sampler.normalized else size
     if mode is AddressingMode.REPEAT:
-        s = s - np.floor(s)
+        s = s - side * np.floor(s / side)
     elif mode is AddressingMode.MIRRORED_REPEAT:
-        s = np.abs(s - 2 * np.rint(s / 2))
-    u = s * size if sampler.normalized or sampler.repeats else s
+        s = np.abs(s - 2 * side * np.rint(s / (2 * side)))
+    u = s * size if sampler.normalized else s
     taps = [(_whole(np.floor(u)), np.ones_like(u))]
     if is_linear:
         u = np.fmin(np.fmax(u, -1), size + 1) - np.float32(0.5)

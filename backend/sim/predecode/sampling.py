@@ -79,20 +79,20 @@ class Sampling:
         """For the repeating modes, within the image."""
         lanes = self._lanes
         sampler = self._sampler
-        extent = number(self._image.extents[axis])
-        if not (sampler.normalized or sampler.repeats):
-            return coordinate
-        if not sampler.normalized:
-            coordinate = lanes.apply("fdiv", coordinate, extent)
+        extent = self._image.extents[axis]
+        side = 1 if sampler.normalized else extent
         if sampler.addressing is AddressingMode.REPEAT:
-            coordinate = lanes.apply(
-                "fma", lanes.apply("floor", coordinate), number(-1), coordinate
-            )
+            coordinate = self._remainder(coordinate, side, "floor")
         elif sampler.addressing is AddressingMode.MIRRORED_REPEAT:
-            periods = lanes.apply("rint", lanes.apply("fmul", coordinate, number(0.5)))
-            signed = lanes.apply("fma", periods, number(-2), coordinate).viewed_as(I32)
+            signed = self._remainder(coordinate, 2 * side, "rint").viewed_as(I32)
             coordinate = lanes.with_constant("and", signed, 0x7FFF_FFFF).viewed_as(F32)
-        return lanes.apply("fmul", coordinate, extent)
+        return lanes.apply("fmul", coordinate, number(extent)) if sampler.normalized else coordinate
+
+    def _remainder(self, value: Value, period: int, rounding: str) -> Value:
+        """A value within the first period stays exactly as it is."""
+        lanes = self._lanes
+        periods = value if period == 1 else lanes.apply("fdiv", value, number(period))
+        return lanes.apply("fma", lanes.apply(rounding, periods), number(-period), value)
 
     def _taps(self, axis: int, place: Value) -> list[_Tap]:
         lanes = self._lanes

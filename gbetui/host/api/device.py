@@ -3,7 +3,7 @@
 from functools import cache
 
 from backend.abi.arguments import MAX_BUFFER_BYTES
-from backend.abi.images import MAX_EXTENTS
+from backend.abi.images import MAX_EXTENTS, max_extents
 from backend.abi.printf import BUFFER_BYTES
 from backend.abi.signature import ImageKind
 from backend.base import limits
@@ -187,7 +187,7 @@ def _device_info(host: Host) -> Info:
         "LATEST_CONFORMANCE_VERSION_PASSED": string("v0000-01-01-00"),  # none
         **_execution_info(target),
         **_memory_info(target),
-        **_image_info(),
+        **_image_info(target),
         **_language_info(target),
         **_ABSENT_INFO,
     }
@@ -246,9 +246,10 @@ def _memory_info(target: Target) -> Info:
     }
 
 
-def _image_info() -> Info:
+def _image_info(target: Target) -> Info:
     width, height, layers = MAX_EXTENTS[ImageKind.TWO_D_ARRAY]
-    solid = zip(("WIDTH", "HEIGHT", "DEPTH"), MAX_EXTENTS[ImageKind.THREE_D], strict=True)
+    sides = max_extents(ImageKind.THREE_D, target.max_3d_image_side)
+    solid = zip(("WIDTH", "HEIGHT", "DEPTH"), sides, strict=True)
     return {
         "IMAGE_SUPPORT": uints(True),
         "IMAGE2D_MAX_WIDTH": ulongs(width),

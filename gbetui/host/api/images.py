@@ -110,7 +110,7 @@ def _format(host: Host, address: int) -> ImageFormat:
     raise ApiError(Status.IMAGE_FORMAT_NOT_SUPPORTED, f"the device lacks the format {name}")
 
 
-def _layout(format: ImageFormat, description: Description, if_empty: Status) -> Layout:
+def _layout(host: Host, format: ImageFormat, description: Description, if_empty: Status) -> Layout:
     status = Status.INVALID_IMAGE_DESCRIPTOR
     require(description.type in _KINDS, status, f"{description.type:#x} is no type of image")
     is_plain = not description.mip_levels and not description.samples
@@ -119,7 +119,7 @@ def _layout(format: ImageFormat, description: Description, if_empty: Status) -> 
     extents = description.extents(kind)
     size = "x".join(map(str, extents))
     require(all(extents), if_empty, f"the size {size} has a side of 0")
-    limits = abi.MAX_EXTENTS[kind]
+    limits = abi.max_extents(kind, host.target.max_3d_image_side)
     fits = all(side <= limit for side, limit in zip(extents, limits, strict=True))
     sentence = f"the size {size} passes the limit of {'x'.join(map(str, limits))}"
     require(fits, Status.INVALID_IMAGE_SIZE, sentence)
@@ -152,7 +152,7 @@ def _create(
     pointer: int,
     if_misshapen: Status,
 ) -> Image:
-    layout = _layout(format, description, if_misshapen)
+    layout = _layout(host, format, description, if_misshapen)
     check_host_pointer(flags, pointer)
     if layout.kind is ImageKind.BUFFER:
         return _over_buffer(host, context, flags, layout, description.parent)

@@ -18,6 +18,10 @@ _ADDRESS_CLAMP = 0x1132
 _FILTER_NEAREST = 0x1140
 _ADDRESSING_MODES = dict(enumerate(abi.AddressingMode, start=0x1130))
 _FILTER_MODES = dict(enumerate(abi.FilterMode, start=_FILTER_NEAREST))
+_UNDEFINED_REPEAT = (
+    "a sampler repeats without normalized coordinates, which OpenCL leaves undefined; "
+    "it acts as CL_ADDRESS_NONE"
+)
 
 
 class Sampler(HostObject):
@@ -35,8 +39,12 @@ class Sampler(HostObject):
         self.context = context
         self.addressing = addressing
         self.filter = filter
-        modes = _ADDRESSING_MODES[addressing], _FILTER_MODES[filter]
-        self.argument = abi.Sampler(*modes, bool(normalized))
+        self.argument = abi.Sampler(
+            _ADDRESSING_MODES[addressing], _FILTER_MODES[filter], bool(normalized)
+        )
+        if self.argument.repeats and not normalized:  # drivers accept it, and programs rely on that
+            host.launcher.note(_UNDEFINED_REPEAT)
+            self.argument = abi.Sampler(abi.AddressingMode.NONE, self.argument.filter, False)
         self.properties: dict[int, int] | None = None
 
 

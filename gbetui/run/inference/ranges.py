@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from backend.abi.images import MAX_EXTENTS, Image
+from backend.abi.images import Image, max_extents
 from backend.abi.interface import KernelInterface
 from backend.abi.signature import ImageKind, ParameterKind
 from backend.abi.triples import Array
@@ -151,7 +151,7 @@ class RangeGuess:
         if given and given.kind is kind and not self.spec.global_size:
             return given.extents
         sides = (*self.extents(size), *[_IMAGE_SIDE] * kind.coordinates)
-        return tuple(map(min, sides, MAX_EXTENTS[kind]))
+        return tuple(map(min, sides, max_extents(kind, self.target.max_3d_image_side)))
 
     def _bytes_per_item(self, index: int, buffer: Array) -> int:
         """A work-item takes an element, or more, as with `vload4(get_global_id(0), p)`."""
