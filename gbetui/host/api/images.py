@@ -4,7 +4,13 @@ import struct
 from typing import NamedTuple
 
 from backend.abi import images as abi
-from backend.abi.image_formats import CHANNEL_ORDERS, CHANNEL_TYPES, FORMATS, ImageFormat
+from backend.abi.image_formats import (
+    CHANNEL_ORDERS,
+    CHANNEL_TYPES,
+    FORMATS,
+    ChannelOrder,
+    ImageFormat,
+)
 from backend.abi.signature import ImageKind
 from gbetui.host.api.buffers import (
     Buffer,
@@ -110,12 +116,18 @@ def _format(host: Host, address: int) -> ImageFormat:
     raise ApiError(Status.IMAGE_FORMAT_NOT_SUPPORTED, f"the device lacks the format {name}")
 
 
+def _suits(format: ImageFormat, kind: ImageKind) -> bool:
+    return format.order is not ChannelOrder.DEPTH or kind.dimensions == 2
+
+
 def _layout(host: Host, format: ImageFormat, description: Description, if_empty: Status) -> Layout:
     status = Status.INVALID_IMAGE_DESCRIPTOR
     require(description.type in _KINDS, status, f"{description.type:#x} is no type of image")
     is_plain = not description.mip_levels and not description.samples
     require(is_plain, status, "the device has no mipmaps and no multi-sample images")
     kind = _KINDS[description.type]
+    sentence = f"an image of the kind {kind} cannot have the format {format}"
+    require(_suits(format, kind), Status.IMAGE_FORMAT_NOT_SUPPORTED, sentence)
     extents = description.extents(kind)
     size = "x".join(map(str, extents))
     require(all(extents), if_empty, f"the size {size} has a side of 0")
@@ -246,8 +258,7 @@ def supported_formats(
     checked_flags(flags & ~_KERNEL_READ_AND_WRITE)
     require(type in _KINDS, Status.INVALID_VALUE, f"{type:#x} is no type of image")
     require(room or not address, Status.INVALID_VALUE, "the list has room for no entry")
-    has_depth = _KINDS[type].dimensions == 2
-    formats = [codes for codes, each in _FORMATS.items() if has_depth or each.order != "DEPTH"]
+    formats = [codes for codes, each in _FORMATS.items() if _suits(each, _KINDS[type])]
     host.link.write(address, b"".join(uints(*codes) for codes in formats[:room]))
     host.link.write(count, uints(len(formats)))
 

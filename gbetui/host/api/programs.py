@@ -179,7 +179,7 @@ def info(host: Host, program: Program, query: Uint, reply: Reply) -> None:
         host.link.write(reply.size_address, ulongs(WORD_BYTES))
         return
     answers: Info = {
-        "PROGRAM_REFERENCE_COUNT": uints(program.references),
+        "PROGRAM_REFERENCE_COUNT": uints(program.references + len(program.kernels)),
         "PROGRAM_CONTEXT": handle(program.context),
         "PROGRAM_NUM_DEVICES": uints(1),
         "PROGRAM_DEVICES": handle(host.device),
