@@ -4,6 +4,7 @@ import gc
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -298,3 +299,38 @@ def test_the_extensions_and_features_are_the_macros_of_the_compiler(context):
     names = {*device.extensions.split(), *(each.name for each in device.opencl_c_features)}
     source = "".join(f"#ifndef {name}\n#error {name}\n#endif\n" for name in names - of_api)
     assert cl.Program(context, source).build("-cl-std=CL3.0").num_kernels == 0
+
+
+def test_a_sampler_that_repeats_without_normalized_coordinates_reads_inside_the_image(
+    context, queue
+):
+    source = """kernel void k(global int *out, read_only image1d_t in, sampler_t s) {
+        out[get_global_id(0)] = read_imagei(in, s, (int)get_global_id(0)).x;
+    }"""
+    format = cl.ImageFormat(cl.channel_order.R, cl.channel_type.SIGNED_INT32)
+    image = cl.create_image(context, flags.COPY_HOST_PTR, format, (41,), hostbuf=numbers(41))
+    sampler = cl.Sampler(context, False, cl.addressing_mode.REPEAT, cl.filter_mode.NEAREST)
+    out = cl.Buffer(context, 0, 4 * 41)
+    cl.Program(context, source).build().k(queue, (41,), None, out, image, sampler)
+    assert read(queue, out) == [*range(41)]
+    assert sampler.addressing_mode == cl.addressing_mode.REPEAT
+
+
+def test_a_3d_image_may_be_as_wide_as_the_device_says_but_holds_no_depths(context):
+    width = context.devices[0].image3d_max_width
+    bytes_ = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNORM_INT8)
+    depths = cl.ImageFormat(0x10BD, cl.channel_type.FLOAT)  # pyopencl has no name for CL_DEPTH
+    create = partial(cl.create_image, context, flags.READ_ONLY)
+    assert create(bytes_, (width, 2, 2)).width == 16384
+    assert status_of(create, bytes_, (width + 1, 2, 2)) == Status.INVALID_IMAGE_SIZE
+    assert create(depths, (2, 2)).height == 2
+    assert status_of(create, depths, (2, 2, 2)) == Status.IMAGE_FORMAT_NOT_SUPPORTED
+
+
+def test_a_kernel_holds_a_reference_to_its_program(context):
+    program = cl.Program(context, "kernel void k() {}").build()
+    before = program.reference_count
+    kernel = cl.Kernel(program, "k")
+    assert program.reference_count == before + 1
+    del kernel
+    assert program.reference_count == before

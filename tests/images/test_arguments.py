@@ -19,7 +19,7 @@ from backend.abi.signature import (
     sampler_parameter,
 )
 from backend.base.errors import Location
-from backend.isa.targets import GEN9
+from backend.isa.targets import GEN9, XE_LP
 from gbetui import Error, Image, Sampler
 
 
@@ -114,3 +114,11 @@ def test_an_image_parameter_survives_as_text():
     type = ImageType.named("image2d_array_depth_t", ImageAccess.READ_WRITE)
     parameter = image_parameter("src", replace(type, values=TexelValues.FLOAT))
     assert read_parameter(parse_record(format_parameter(parameter), Location("k"))) == parameter
+
+
+def test_the_target_limits_a_3d_image():
+    interface = KernelInterface("k", 16, (image_parameter("src", ImageType(ImageKind.THREE_D)),))
+    wide = Image(np.zeros((2, 2, 2049), "u1"), "3d")
+    assert make_launch(interface, 1, 1, [wide], target=GEN9).arguments[0].width == 2049
+    with pytest.raises(Error, match="up to 2048x2048x2048 texels, not 2049x2x2"):
+        make_launch(interface, 1, 1, [wide], target=XE_LP)

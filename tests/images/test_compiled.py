@@ -183,3 +183,15 @@ def test_bisect_interprets_media_blocks():
     for shape, dtype in [((16, "_us", 4), np.uint16), ((8, "_ul", 2), np.uint64)]:
         arguments = a, np.zeros_like(a), 56, 3, np.zeros(64, dtype)
         assert bisected(block_kernel("k", *shape), (shape[0],) * 2, *arguments).kind == "same"
+
+
+@pytest.mark.parametrize("mode", ["REPEAT", "MIRRORED_REPEAT"])
+def test_a_repeating_constant_without_normalized_coordinates_finds_each_texel(mode):
+    program = gbetui.compile(f"""
+        constant sampler_t s = CLK_ADDRESS_{mode} | CLK_FILTER_NEAREST;
+        kernel void k(read_only image1d_t in, global int *out) {{
+            out[get_global_id(0)] = read_imagei(in, s, (int)get_global_id(0)).x;
+        }}""")
+    out = np.zeros(41, np.int32)  # in floats, 1 / 41 * 41 is less than 1
+    program["k"].run(41, None, np.arange(41, dtype=np.int32), out)
+    assert out.tolist() == [*range(41)]
