@@ -1,7 +1,7 @@
 """Decides which accesses of a launch need a bounds check, and makes those checks."""
 
 import math
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,7 +76,9 @@ class Planner:
         }
         self._facts = Facts(function)
         self._slice = slice_of(self._facts, (each.offset for each in self._accesses.values()))
-        self._bases = {base for each in self._accesses.values() for base in each.bases.values()}
+        bases = {base for each in self._accesses.values() for base in each.bases.values()}
+        self._arguments = [base for base in bases if isinstance(base, int)]
+        self._variables = [base for base in bases if not isinstance(base, int)]
         self._proofs = Proofs()
 
     def plan(self, launch: KernelLaunch, step_limit: int) -> BoundsChecks:
@@ -84,13 +86,13 @@ class Planner:
             register: input_range(input, register.family, launch)
             for register, input in self._facts.function.inputs.items()
         }
-        extents = {base: extent for base in self._bases if (extent := self._extent(base, launch))}
-        bounds = {
-            base: _Bounds(extent, _reach(base, extent, launch)) for base, extent in extents.items()
-        }
-        limits = {base: each.harmless_bytes for base, each in bounds.items()}, step_limit
+        bounds = self._bounds(self._arguments, launch)
+        # The bounds of the variables depend only on the size of the local memory.
+        harmless = {base: each.harmless_bytes for base, each in bounds.items()}
+        limits = harmless, launch.local_memory, step_limit
         if self._proofs.covers(inputs, limits):
             return NO_CHECKS
+        bounds |= self._bounds(self._variables, launch)
         if wider := self._proofs.widened(inputs, limits):
             ranges = Ranges(self._facts, self._slice, wider, step_limit)
             has_failed = bool(_still_unproven(self._accesses, ranges, bounds))
@@ -106,6 +108,13 @@ class Planner:
             ranges.known |= loaded
             unproven = _still_unproven(unproven, ranges, bounds)
         return self._checks_for(unproven, ranges, bounds) if unproven else NO_CHECKS
+
+    def _bounds(self, bases: Iterable[Base], launch: KernelLaunch) -> dict[Base, _Bounds]:
+        return {
+            base: _Bounds(extent, _reach(base, extent, launch))
+            for base in bases
+            if (extent := self._extent(base, launch))
+        }
 
     def _extent(self, base: Base, launch: KernelLaunch) -> Extent | None:
         """None for a null pointer, where every message faults by itself."""

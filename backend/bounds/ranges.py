@@ -32,6 +32,8 @@ def input_range(input: Input, family: Family, launch: KernelLaunch) -> Interval:
             data = argument[position : position + family.size]
             number = int.from_bytes(data, "little", signed=True)
             return Interval(number, number)
+        case PayloadKind.BUFFER_ADDRESS | PayloadKind.BUFFER_OFFSET:
+            return whole(family)
     if most := range_fields(launch, launch.local_size).get(input.kind):
         least = range_fields(launch, launch.last_size)[input.kind]
         return Interval(least[position], most[position])

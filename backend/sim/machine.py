@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -252,22 +253,43 @@ class Machine:
         state = self.program.layout
         absent = (replace(each, mask=0) for each in self.dispatch.threads[len(present) :])
         threads = [*present, *absent]
-        templates = np.zeros((len(threads), size), np.uint8)
-        records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
-        if self.dispatch.range:  # bare code starts from zeros
-            registers = templates[:, state.accumulators :]
-            for unset in (registers, records["address"], records["accumulator"]):
-                unset.view(np.uint32)[:] = layout.GARBAGE
+        templates = _blank_templates(
+            size,
+            state.accumulators if self.dispatch.range else None,  # bare code starts from zeros
+            tuple([each.mask for each in threads]),
+            tuple([each.place for each in threads]),
+            len(present),
+            self.program.position_at(present[0].entry),
+            self.first_scratch_region,
+        ).copy()
         flat = templates.reshape(-1).data
         for start, thread in zip(itertools.count(state.registers, size), threads, strict=False):
             flat[start : start + len(thread.payload)] = thread.payload
-        masks = np.array([thread.mask for thread in threads])
-        for name in ("mask", "dispatch_mask", "call_mask"):
-            records[name] = masks
-        records["status"].view(np.uint32)[:, 2:] = masks[:, np.newaxis]
-        records["status"][:, 0] = [thread.place for thread in threads]
-        records["instruction"] = self.program.position_at(present[0].entry)
-        records["state"][len(present) :] = layout.ThreadState.ENDED
-        records["always"] = -1
-        records["scratch_region"] = self.first_scratch_region + np.arange(len(threads))
         return templates
+
+
+@lru_cache(maxsize=64)
+def _blank_templates(
+    size: int,
+    garbage_start: int | None,
+    masks: tuple[int, ...],
+    places: tuple[int, ...],
+    present_count: int,
+    entry: int,
+    first_scratch_region: int,
+) -> NDArray[np.uint8]:
+    """The threads' first states, without their payloads. Most of a kernel's launches share them."""
+    templates = np.zeros((len(masks), size), np.uint8)
+    records = templates[:, : layout.THREAD.itemsize].view(layout.THREAD)[:, 0]
+    if garbage_start is not None:
+        for unset in (templates[:, garbage_start:], records["address"], records["accumulator"]):
+            unset.view(np.uint32)[:] = layout.GARBAGE
+    for name in ("mask", "dispatch_mask", "call_mask"):
+        records[name] = np.array(masks)
+    records["status"].view(np.uint32)[:, 2:] = np.array(masks)[:, np.newaxis]
+    records["status"][:, 0] = places
+    records["instruction"] = entry
+    records["state"][present_count:] = layout.ThreadState.ENDED
+    records["always"] = -1
+    records["scratch_region"] = first_scratch_region + np.arange(len(masks))
+    return templates

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,11 @@ class RunFinding(Finding):
 
 def faults_outside(checks: Collection[str]) -> int:
     """A bit for each fault that none of these checks reports."""
+    return _faults_outside(frozenset(checks))
+
+
+@cache
+def _faults_outside(checks: frozenset[str]) -> int:
     return sum(1 << fault for fault, rule in _RULES.items() if rule not in checks)
 
 
