@@ -235,9 +235,9 @@ class Document:
         self.warnings = f"{self.warnings}\n{self.path}: note: {text}".lstrip("\n")
 
     def kind_of(self, file: str) -> FileKind:
-        """The language of one of its `sources`."""
-        if self.source_kind is not FileKind.LINKED:
-            return self.source_kind
+        """The kind of the file itself, or the language of one of its `sources`."""
+        if self.kind is not FileKind.LINKED:
+            return self.kind if file == self.path else self.source_kind
         language = next((each.language for each in self.inputs if each.path == file), None)
         return next((kind for kind, own in LANGUAGES.items() if own is language), FileKind.OPENCL)
 

@@ -147,7 +147,7 @@ X = np.zeros(8, np.float32)
     ("misuse", "message"),
     [
         (lambda p: gbetui.load("no such file.cl"), "cannot read the file"),
-        (lambda p: gbetui.compile(SCALE, simd=32), "8 or 16"),
+        (lambda p: gbetui.compile(SCALE, simd=4), "8, 16 or 32"),
         (lambda p: gbetui.compile(SCALE, "-D 'X"), "build options"),
         (lambda p: gbetui.compile(SCALE.encode()), "must be a str"),
         (lambda p: gbetui.compile(SCALE, fault="scalar"), "unknown fault"),

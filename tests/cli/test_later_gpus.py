@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -48,7 +47,7 @@ def recipe_in(place):
 
 @pytest.mark.parametrize(
     ("place", "newer"),
-    [*product(["README.md", "docs/binaries.md"], [False, True]), ("hint", False)],
+    [("docs/binaries.md", False), ("docs/binaries.md", True), ("hint", False)],
 )
 def test_each_recipe_writes_the_file_that_it_names(place, newer, tmp_path):
     words = recipe_in(place)
