@@ -197,7 +197,7 @@ class _FunctionParser:
             self._uniforms.update(registers if suffix.endswith(".uniform") else ())
         else:
             readers = {"decl_arg": self._parameter, "decl_input": self._input}
-            readers |= {"bytes": self._bytes, "pointer": self._pointer}
+            readers |= {"bytes": self._bytes, "zeros": self._zeros, "pointer": self._pointer}
             _choose(directive, readers, "directive")(suffix, rest)
 
     def _parameter(self, kind: str, words: list[str]) -> None:
@@ -239,6 +239,11 @@ class _FunctionParser:
             data += bytes.fromhex("".join(words[1:]))
         except ValueError:
             raise Error("expected pairs of hexadecimal digits") from None
+
+    def _zeros(self, _: str, words: list[str]) -> None:
+        name, count = _exactly(2, words)
+        data = self._segments.setdefault(_choose(name, _SEGMENTS, "segment"), bytearray())
+        data += bytes(_number(count, limits.MAX_GLOBAL_BYTES - len(data)))
 
     def _pointer(self, _: str, words: list[str]) -> None:
         known = {segment.value: segment for segment in self._segments}

@@ -5,6 +5,7 @@ import math
 import re
 import textwrap
 
+from backend.abi.data_rows import data_rows
 from backend.abi.signature import Parameter, usual_parameter
 from backend.base.provenance import Line
 from backend.ir.function import Function, Input
@@ -72,9 +73,11 @@ def _attributes(function: Function) -> list[str]:
 
 def _data(function: Function) -> list[str]:
     rows = [
-        f".bytes {segment} {data[start : start + _DATA_ROW].hex(' ', -4)}"
+        f".zeros {segment} {row}"
+        if isinstance(row, int)
+        else f".bytes {segment} {row.hex(' ', -4)}"
         for segment, data in function.segments.items()
-        for start in range(0, len(data), _DATA_ROW)
+        for _, row in data_rows(data, _DATA_ROW)
     ]
     return rows + [
         f".pointer {each.segment} {each.offset} {each.target.segment} {each.target.addend}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from backend.abi.data_rows import data_rows
 from backend.abi.interface import (
     SAFE_ENVIRONMENT,
     AddressPart,
@@ -28,6 +29,7 @@ from backend.abi.records import (
     require_version,
 )
 from backend.base.errors import Error, Location
+from backend.base.limits import MAX_GLOBAL_BYTES
 from backend.isa import consistency
 from backend.isa.describe import describe_send
 from backend.isa.executable import Executable
@@ -122,9 +124,11 @@ def _format_interface(interface: KernelInterface | None) -> Iterator[str]:
 
 def _format_data(executable: Executable) -> Iterator[str]:
     for segment, data in executable.segments.items():
-        for start in range(0, max(len(data), 1), _DATA_BYTES_A_LINE):
-            piece = data[start : start + _DATA_BYTES_A_LINE].hex()
-            yield format_record("data", segment=segment, offset=start, bytes=piece)
+        for start, row in data_rows(data, _DATA_BYTES_A_LINE) if data else [(0, b"")]:
+            if isinstance(row, int):
+                yield format_record("data", segment=segment, offset=start, zeros=row)
+            else:
+                yield format_record("data", segment=segment, offset=start, bytes=row.hex())
     for pointer in executable.pointers:
         yield format_record(
             "pointer",
@@ -293,11 +297,19 @@ def _read_segments(records: Sequence[Record]) -> dict[Segment, bytes]:
         data = segments.setdefault(record.choice("segment", Segment), bytearray())
         if record.integer("offset") != len(data):
             raise record.error(f"the lines before this one end at offset {len(data)}")
-        try:
-            data += bytes.fromhex(record.text("bytes"))
-        except ValueError:
-            raise record.error("bytes takes two hexadecimal digits for each byte") from None
+        data += _read_row(record, MAX_GLOBAL_BYTES - len(data))
     return {segment: bytes(data) for segment, data in segments.items()}
+
+
+def _read_row(record: Record, room: int) -> bytes:
+    if "zeros" in record:
+        if not 0 <= record.integer("zeros") <= room:
+            raise record.error(f"zeros is a number from 0 to {room}")
+        return bytes(record.integer("zeros"))
+    try:
+        return bytes.fromhex(record.text("bytes"))
+    except ValueError:
+        raise record.error("bytes takes two hexadecimal digits for each byte") from None
 
 
 def _read_pointer(record: Record, segments: dict[Segment, bytes]) -> DataPointer:
