@@ -78,6 +78,9 @@ def estimate(executable: Executable, launch: KernelLaunch | None, activity: Acti
     bound, reason = _verdict(busiest, busy.sum() / total, states)
     if load.subslices < device.subslices:
         reason += f" The launch has work for {load.subslices} of the {device.subslices} subslices."
+    if bound is Bound.LATENCY and load.group_count < load.at_once:
+        threads = load.group_count * resident.threads // load.at_once
+        reason += f" The launch gives a subslice only {threads} of its {resident.threads} threads."
     return Estimate(
         cycles=cycles,
         device=device.title,

@@ -34,6 +34,7 @@ _COLUMNS = (
     _Column("cache", "lines", lambda each: each.cache_lines),
     _Column("fewest", "lines", lambda each: each.fewest_cache_lines),
     _Column("bank", "conflicts", lambda each: each.bank_conflicts),
+    _Column("atomic", "conflicts", lambda each: each.atomic_conflicts),
     _Column("spills", "and fills", lambda each: each.scratch_messages),
     _Column("", "barriers", lambda each: each.barriers),
 )

@@ -107,6 +107,11 @@ def test_lines_bytes_and_conflicts_equal_numpys(compiler, target, simd):
         all_lines += sum(sends_to(kernel, profile, n)[0].cache_lines for n in ("index", "out"))
         assert profile.totals.cache_lines == all_lines
 
+        _, width = sends_to(kernel, profile, "counters")
+        addresses = sum(len(each) // 4 for each in touched_bytes(index, width, 4, 4))
+        assert profile.totals.atomics == np.count_nonzero(index >= 0)
+        assert profile.totals.atomic_conflicts == profile.totals.atomics - addresses
+
         costs, width = sends_to(kernel, profile, "local memory")
         dwords = [
             np.unique(each // 4)

@@ -46,6 +46,7 @@ SEND = record(
     messages=("i8", len(Space)),
     lines=("i8", len(Space)),
     bytes="i8",
+    distinct_bytes="i8",  # within each message
     fewest_lines="i8",  # of buffers and images
     conflicts="i8",
     fewest_conflicts="i8",

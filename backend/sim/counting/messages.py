@@ -218,6 +218,7 @@ def _count_message(machine: Record, counter: Record, state: int, tally: Record, 
 
     send.messages[space] += 1
     send.lines[space] += lines
+    send.distinct_bytes += distinct_bytes
     fewest_lines = distinct_bytes + CACHE_LINE_BYTES - 1 >> _LINE_SHIFT
     excess = lines - fewest_lines
     conflicts = 0

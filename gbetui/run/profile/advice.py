@@ -32,6 +32,7 @@ def advise(
     found = [
         *adviser.scattered_accesses(),
         *adviser.bank_conflicts(),
+        *adviser.atomic_conflicts(),
         *adviser.spills(),
         *adviser.private_memory(),
         *adviser.idle_lanes(),
@@ -92,6 +93,22 @@ class _Adviser:
             most = self._accesses[worst].bank_conflicts
             is_even = own.bank_conflicts == most * own.local_messages
             yield self._advice("bank-conflicts", worst, claim + self._detail(worst, is_even))
+
+    def atomic_conflicts(self) -> Iterator[Advice]:
+        for positions in (*self._alike_sends(Space.GLOBAL), *self._alike_sends(Space.LOCAL)):
+            own = self._sum(positions)
+            addresses = own.atomics - own.atomic_conflicts
+            if own.atomics < _LEAST_FACTOR * addresses:
+                continue
+            if own.atomic_conflicts < _NOTABLE * self._totals.messages:
+                continue
+            worst = self._most(positions, lambda each: each.atomic_conflicts)
+            lanes = _mean(own.atomics, own.messages)
+            distinct = _mean(addresses, own.messages)
+            noun = "address" if distinct == "1" else "addresses"
+            claim = f"has {lanes} lanes on {distinct} {noun}, in the average {self._deed(worst)}"
+            caveat = "the estimate leaves out what such conflicts cost"
+            yield self._advice("atomic-conflicts", worst, f"{claim}; {caveat}")
 
     def spills(self) -> Iterator[Advice]:
         total = self._totals.scratch_messages

@@ -27,6 +27,8 @@ class Costs:
     local_messages: int = 0
     bank_conflicts: int = 0  # for each of those, the most distinct dwords in one bank, less one
     fewest_bank_conflicts: int = 0  # if the same number of dwords were spread evenly
+    atomics: int = 0  # one for each active lane of an atomic message
+    atomic_conflicts: int = 0  # those at the address of an earlier lane of their message
     private_messages: int = 0  # to private arrays that are not in registers
     scratch_messages: int = 0  # spills and fills
     spills: int = 0

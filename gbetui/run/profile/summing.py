@@ -80,6 +80,8 @@ def _columns(instructions: Sequence[Instruction], recording: Recording) -> dict[
     is_barrier = [each.message is not None and each.message.kind is Kind.BARRIER for each in own]
     reads = [each.message is not None and each.message.kind.reads for each in own]
     fills = messages[:, Space.SCRATCH] * np.array(reads, bool)
+    is_atomic = np.array([bool(each.message and each.message.operation) for each in own], bool)
+    operand_bytes = np.maximum(recording.examples["element_size"], 1)
     of_sends = {
         "messages": executions[recording.send_positions],
         "bytes": sends["bytes"],
@@ -89,6 +91,8 @@ def _columns(instructions: Sequence[Instruction], recording: Recording) -> dict[
         "local_messages": messages[:, Space.LOCAL],
         "bank_conflicts": sends["conflicts"],
         "fewest_bank_conflicts": sends["fewest_conflicts"],
+        "atomics": is_atomic * sends["bytes"] // operand_bytes,
+        "atomic_conflicts": is_atomic * (sends["bytes"] - sends["distinct_bytes"]) // operand_bytes,
         "private_messages": messages[:, Space.PRIVATE],
         "scratch_messages": messages[:, Space.SCRATCH],
         "spills": messages[:, Space.SCRATCH] - fills,

@@ -48,6 +48,7 @@ _COUNTS = (
     ("cache lines", "cache_lines", "global_messages"),
     (" fewest possible", "fewest_cache_lines", "global_messages"),
     ("bank conflicts", "bank_conflicts", "local_messages"),
+    ("atomic conflicts", "atomic_conflicts", "atomics"),
     ("private accesses", "private_messages", "private_messages"),
     ("spills and fills", "scratch_messages", "scratch_messages"),
     ("barriers", "barriers", "barriers"),
