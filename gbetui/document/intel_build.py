@@ -1,11 +1,12 @@
 """A document whose sources are built by ocloc."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from backend.abi.signature import Parameter, ParameterKind
 from backend.base.cleanup import temporary_folder
 from backend.base.errors import Error, Location
 from backend.base.reading import encode_text
@@ -47,6 +48,7 @@ def build_with_ocloc(document: Document, control: RunControl) -> None:
             units |= with_lent_lines(
                 units, output.lenders, lambda at: sources.name_of(at) or finder.find(at)
             )
+    units = _with_declared_types(units, document)
     signatures = {name: unit.build.parameters for name, unit in units.items()}
     document.sources = {**document.sources, **finder.sources}
     document.binary = output.binary
@@ -156,6 +158,60 @@ def _read(binary: bytes, document: Document) -> dict[str, Unit]:
             return {}  # a program without a kernel
         raise Error(f"ocloc's binary cannot be read: {error.message}", error.location) from None
     return {unit.name: unit for unit in binary_units(container, document.path, document.target)}
+
+
+def _with_declared_types(units: dict[str, Unit], document: Document) -> dict[str, Unit]:
+    """ocloc records a struct or a typedef only by name. Our front end knows what they hold."""
+    if not any(_lacks_type(each) for unit in units.values() for each in unit.build.parameters):
+        return units
+    from backend import pipeline  # slow to import
+
+    settings = document.settings
+    options = pipeline.CompileOptions(
+        document.target, settings.options, includes=settings.includes, is_deferred=True
+    )
+    if document.inputs:
+        ours = pipeline.compile_linked(document.inputs, options).kernels
+    else:
+        text = document.sources[document.path]
+        ours = pipeline.compile_source(text, document.path, options).kernels
+    return units | {
+        name: _with_types(unit, ours[name].parameters)
+        for name, unit in units.items()
+        if name in ours
+    }
+
+
+def _lacks_type(parameter: Parameter) -> bool:
+    has_data = parameter.kind not in (ParameterKind.IMAGE, ParameterKind.SAMPLER)
+    return has_data and parameter.dtype is None
+
+
+def _with_types(unit: Unit, declared: Sequence[Parameter]) -> Unit:
+    """A macro of only one compiler can make the signatures differ, and then ocloc's stays."""
+    executable = unit.build.allocated
+    stored = unit.build.parameters
+    if not (executable and executable.interface) or len(stored) != len(declared):
+        return unit
+    pairs = [*zip(stored, declared, strict=True)]
+    if any(own.kind != other.kind or own.size not in (0, other.size) for own, other in pairs):
+        return unit
+    parameters = tuple(_typed_like(own, other) if _lacks_type(own) else own for own, other in pairs)
+    interface = replace(executable.interface, parameters=parameters)
+    executable = replace(executable, interface=interface)
+    return replace(unit, build=replace(unit.build, parameters=parameters, allocated=executable))
+
+
+def _typed_like(own: Parameter, declared: Parameter) -> Parameter:
+    """The driver lays out local memory by the alignment in the binary."""
+    alignment = own.alignment if own.kind is ParameterKind.LOCAL else declared.alignment
+    return replace(
+        declared,
+        name=own.name,
+        type_name=own.type_name,
+        alignment=alignment,
+        read_only=own.read_only,
+    )
 
 
 def _at_width(unit: Unit, simd: int | None) -> Unit:

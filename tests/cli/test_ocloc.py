@@ -236,3 +236,19 @@ def test_ocloc_s_side_is_reported_when_we_refuse(command, tmp_path):
     report = ended.json
     assert ended.status == 2 and report["a"]["error"]["line"] == 2
     assert report["b"]["costs"]["instructions"] > 0 and report["run"]["agrees"] is None
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_launch_means_the_same_for_structs_and_typedefs(gbetui, tmp_path, is_linked):
+    require_tool("ocloc")
+    source = """typedef float real;
+    typedef struct { real x; int id; short unused[4]; } item;
+    kernel void k(global item *items, global real *out, real a) {
+        size_t i = get_global_id(0);
+        out[i] = a * items[i].x + items[i].id;
+    }"""
+    paths = [saved(tmp_path, "k.cl", source)]
+    paths += [saved(tmp_path, "lib.cl", "int one(void) { return 1; }")] * is_linked
+    launch = "--global=64", "--arg=items=members:ones:64", "--arg=out=zeros:64", "--arg=a=2"
+    ended = gbetui("run", *paths, *launch, *OCLOC, "--json")
+    assert ended.status == 0 and ended.json["buffers"]["out"]["after"] == [3] * 64
