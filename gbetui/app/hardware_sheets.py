@@ -54,7 +54,7 @@ def offers(devices: Sequence[Device]) -> list[DeviceOffer]:
 
 
 def no_device_sheet(advice: Sequence[str], devices: Sequence[Device], viewport: Viewport) -> Sheet:
-    lines = paragraph("No device can run gbetui's binary", viewport.width, "error bold")
+    lines = paragraph("No device can run this Gen code", viewport.width, "error bold")
     for line in advice:
         lines += paragraph(f"{line[0].upper()}{line[1:]}.", viewport.width)
     if devices:

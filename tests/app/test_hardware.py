@@ -17,7 +17,7 @@ async def test_a_reference_run_leads_from_a_mismatch_to_its_writer(monkeypatch, 
     install_only(monkeypatch, tmp_path, "pocl")
     async with opened(saved(tmp_path, "k.cl", PLANTED), size) as user:
         await user.press("space g")
-        assert user.words("No device can run gbetui's binary")
+        assert user.words("No device can run this Gen code")
         assert user.main.device.result is None
         await user.press("space r g")
         assert "reference run" in user.text

@@ -21,6 +21,7 @@ from tests.device.suite import sample_cases
 from tests.device.witness import problems_of
 from tests.encode.ocloc import ZEBIN, compiled
 from tests.inputs import COUNT, crowded, saved
+from tests.tools import require_witness
 
 
 class Gpu(NamedTuple):
@@ -63,6 +64,30 @@ def test_the_newer_driver_loads_and_enqueues_samples(target, monkeypatch, tmp_pa
     pose_as(monkeypatch, tmp_path, target)
     cases = [*sample_cases(target, 13)]
     assert problems_of(cases, target, tmp_path) == dict.fromkeys(each.name for each in cases)
+
+
+SCALED = """
+typedef float real;
+typedef struct { real x, unused[2]; } point;
+kernel void scaled(global point *p, real a) { p[get_global_id(0)].x *= a; }"""
+
+
+def test_the_code_of_ocloc_is_what_the_driver_dispatches(gpu):
+    require_witness("ocloc", gpu.target)
+    points = np.arange(192, dtype="f4")
+    replayed(gpu, SCALED, (64, 32), points, 2.0, compiler="ocloc")
+    assert points.tolist() == [n if n % 3 else 2 * n for n in range(192)]
+
+
+def test_a_run_with_ocloc_on_a_gpu_names_whose_code_it_sent(monkeypatch, tmp_path, gbetui):
+    require_witness("ocloc", GEN11)
+    pose_as(monkeypatch, tmp_path, GEN11)
+    path = saved(tmp_path, "k.cl", SCALED)
+    ended = gbetui("run", path, "--compiler", "ocloc", "--on", "gpu")
+    assert "ocloc's machine code" in ended.out and "submitted, not executed" in ended.out
+    (captured,) = read_capture(tmp_path)
+    unit = open_file(str(path), Settings(target="gen11", compiler="ocloc")).unit(None)
+    assert captured.code(len(unit.stored_code), before=0) == unit.stored_code
 
 
 def test_our_binary_holds_no_spirv():

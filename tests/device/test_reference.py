@@ -88,7 +88,7 @@ def test_the_driver_gets_the_files_bytes_and_none_of_intels_options(pocl, tmp_pa
 def test_a_reference_run_never_stands_in_silently(pocl, command, tmp_path):
     ended = command("run", saved(tmp_path, "k.cl", SCALE), "--on", "gpu")
     assert (ended.status, ended.out) == (2, "")
-    assert "no device can run gbetui's binary" in ended.err and "--device 0 " in ended.err
+    assert "no device can run this Gen code" in ended.err and "--device 0 " in ended.err
 
 
 def test_the_drivers_compile_error_is_shown(pocl, command, tmp_path):

@@ -55,7 +55,7 @@ def no_device_error(devices: Sequence[Device]) -> Error:
     if devices:
         lines.append("A reference run, of the driver's own code, is possible with:")
         lines += [f"  --device {device.number}  {describe(device)}" for device in devices]
-    return Error("no device can run gbetui's binary", detail="\n".join(lines))
+    return Error("no device can run this Gen code", detail="\n".join(lines))
 
 
 def choose(
