@@ -1,6 +1,7 @@
 """`gbetui profile`: a run, with another report."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -12,13 +13,14 @@ from backend.base.wording import listed
 from gbetui.cli.output import ExitStatus
 from gbetui.cli.profile_records import profile_record
 from gbetui.cli.profile_table import profile_lines
-from gbetui.cli.records import Record, finding_lines
+from gbetui.cli.records import REGRESSION, Record, failure_record, finding_lines
 from gbetui.cli.reports import Report, launch_lines
 from gbetui.cli.running import run_file
 from gbetui.document.model import Unit
 from gbetui.run.buffers import UNDEFINED
 from gbetui.run.code import KernelCode
 from gbetui.run.profile.baseline import Baseline, Change, read_baseline
+from gbetui.run.profile.data import Profile
 from gbetui.run.result import Result
 
 DEFAULT_THRESHOLD = Fraction(5, 100)
@@ -64,8 +66,9 @@ class _Reporter:
         def record() -> Record:
             of_run = run_record()
             del of_run["buffers"]
-            return of_run | profile_record(unit, profile) | {"notes": notes}
+            return of_run | profile_record(unit, profile) | {"compiler": compiler, "notes": notes}
 
+        compiler = code.document.settings.compiler if code.document.kind.is_compiled else None
         notes = [*result.notes, *profile.notes]
         report = report._replace(lines=lines, record=record)
         return self._with_baseline(unit, result, report) if self.baseline else report
@@ -80,7 +83,14 @@ class _Reporter:
             return report._replace(status=status, complaint=complaint)
         changes = baseline.changes(result.profile.totals, self.threshold)
         has_regressed = any(each.is_regression for each in changes)
-        others = _other_circumstances(baseline, unit, result)
+        own_record = record()
+        others = _other_circumstances(baseline.record, own_record)
+        failures = [
+            failure_record(unit, REGRESSION, _change_text(each), _costliest(result.profile, each))
+            for each in changes
+            if each.is_regression
+        ]
+        lines = self._change_lines(baseline, changes, others, result.profile)
         comparison = {
             "file": baseline.path,
             "threshold": float(self.threshold),
@@ -89,22 +99,21 @@ class _Reporter:
             "totals": {each.name: _change_record(each) for each in changes},
         }
         return report._replace(
-            lines=[*report.lines, "", *self._change_lines(baseline, changes, others)],
-            record=lambda: record() | {"baseline": comparison},
+            lines=[*report.lines, "", *lines],
+            record=lambda: own_record | {"baseline": comparison},
+            failures=failures,
             status=status if has_regressed else report.status,
         )
 
     def _change_lines(
-        self, baseline: Baseline, changes: Sequence[Change], others: Sequence[str]
+        self, baseline: Baseline, changes: Sequence[Change], others: Sequence[str], profile: Profile
     ) -> Iterator[str]:
         has_regressed = any(each.is_regression for each in changes)
         verdict = "a regression" if has_regressed else "no regression"
         yield f"{baseline.path}: {verdict} past {float(100 * self.threshold):g}%"
         for change in (each for each in changes if each.before != each.after):
-            share = "" if change.share is None else f" ({change.share:+.1%})"
-            mark = ", a regression" if change.is_regression else ""
-            name = change.name.replace("_", " ")
-            yield f"  {name}: from {change.before:,} to {change.after:,}{share}{mark}"
+            line = _costliest(profile, change) if change.is_regression else None
+            yield f"  {_change_text(change)}" + (f"; {line} has the most" if line else "")
         if others:
             yield f"note: the baseline has another {listed(others, 'and')}"
 
@@ -119,18 +128,38 @@ def _missing_profile(unit: Unit, result: Result) -> Error:
     return Error("a build for checks cannot be profiled; profile its source", Location(unit.path))
 
 
-def _other_circumstances(baseline: Baseline, unit: Unit, result: Result) -> list[str]:
-    """What makes its totals differ, although the source may not."""
-    launch = baseline.record.get("launch")
-    sizes = launch if isinstance(launch, dict) else {}
-    spec = result.launch.spec
-    pairs = {
-        "kernel": (baseline.record.get("kernel"), unit.name),
-        "target": (baseline.record.get("target"), unit.target.name),
-        "global size": (sizes.get("global"), list(spec.global_size or ())),
-        "work-group size": (sizes.get("local"), list(spec.local_size or ())),
+def _change_text(change: Change) -> str:
+    share = "" if change.share is None else f" ({change.share:+.1%})"
+    mark = ", a regression" if change.is_regression else ""
+    name = change.name.replace("_", " ")
+    return f"{name}: from {change.before:,} to {change.after:,}{share}{mark}"
+
+
+def _costliest(profile: Profile, change: Change) -> Location | None:
+    """The line that now has the most of that total."""
+    return max(profile.lines, key=lambda line: getattr(profile.lines[line], change.name))
+
+
+def _other_circumstances(baseline: Mapping[str, Any], record: Mapping[str, Any]) -> list[str]:
+    """What makes the totals differ, although the source may not."""
+    before = _circumstances(baseline)
+    now = json.loads(json.dumps(_circumstances(record)))  # with lists in the place of tuples
+    return [name for name, value in now.items() if value and before.get(name) not in (None, value)]
+
+
+def _circumstances(record: Mapping[str, Any]) -> dict[str, object]:
+    launch = _table(record, "launch")
+    return {
+        **{key: record.get(key) for key in ("kernel", "target", "compiler")},
+        "global size": launch.get("global"),
+        "work-group size": launch.get("local"),
+        **{f"value of {name}": value for name, value in _table(launch, "arguments").items()},
     }
-    return [name for name, (before, now) in pairs.items() if before and now and before != now]
+
+
+def _table(record: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    value = record.get(key)
+    return value if isinstance(value, dict) else {}
 
 
 def _change_record(change: Change) -> Record:

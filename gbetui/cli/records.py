@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 Record = dict[str, object]
 
+UNEXPECTED_RESULT = "unexpected-result"
+REGRESSION = "regression"
+
 
 def location_record(location: Location | None) -> Record:
     place = location or Location("")
@@ -50,6 +53,12 @@ def finding_records(unit: "Unit", findings: Iterable[Finding]) -> list[Record]:
         }
         for finding in findings
     ]
+
+
+def failure_record(unit: "Unit", rule: str, message: str, place: Location | None = None) -> Record:
+    """Like a finding's, for a comparison that failed. The default place is the kernel's."""
+    names = {"input": unit.path, "kernel": unit.name, "rule": rule, "message": message}
+    return names | location_record(place or unit.build.location)
 
 
 def _other_record(unit: "Unit", position: int | None) -> Record | None:

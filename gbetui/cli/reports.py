@@ -24,6 +24,7 @@ class Report(NamedTuple):
     findings: Sequence[Finding] = ()
     complaint: str = ""  # for standard error
     result: Result | None = None
+    failures: Sequence[Record] = ()  # of --expect and --baseline, in the form of findings
 
 
 def simulator_report(unit: Unit, result: Result) -> Report:

@@ -13,7 +13,7 @@ from gbetui.cli.differences import expectation_lines, expectation_record
 from gbetui.cli.files import check_output, is_standard_output, open_and_warn
 from gbetui.cli.output import ExitStatus, complain, say, say_json
 from gbetui.cli.progress import execute_showing
-from gbetui.cli.records import finding_records
+from gbetui.cli.records import UNEXPECTED_RESULT, failure_record, finding_records
 from gbetui.cli.reports import Report, simulator_report
 from gbetui.document.model import Unit
 from gbetui.document.settings import Settings
@@ -111,12 +111,12 @@ def _run(code: KernelCode, spec: LaunchSpec, options: RunOptions, wishes: _Wishe
         file.save(report.buffers)
     elif file and report.status is not ExitStatus.INTERRUPTED:
         complain(f"{file.path}: not written, since nothing ran on the device")
+    if expectation:
+        report = _with_expectation(report, unit, expectation)
     if sarif is not None and report.status is not ExitStatus.INTERRUPTED:
         from gbetui.cli.sarif import write_sarif
 
-        write_sarif(sarif, finding_records(unit, report.findings))
-    if expectation:
-        report = _with_expectation(report, unit, expectation)
+        write_sarif(sarif, [*finding_records(unit, report.findings), *report.failures])
     if as_json and report.record:
         say_json(report.record())
     elif report.lines:
@@ -141,8 +141,14 @@ def _with_expectation(report: Report, unit: Unit, expectation: Expectation) -> R
         complaint = f"{expectation.path}: not compared, since the run gave no result"
         return report._replace(status=status, complaint=f"{report.complaint}\n{complaint}".strip())
     found = expectation.compared_with(unit, report.buffers)
+    failures = (
+        failure_record(unit, UNEXPECTED_RESULT, f"{each.name} differs from {expectation.path}")
+        for each in found
+        if each.differing
+    )
     return report._replace(
         lines=[*report.lines, *expectation_lines(expectation, found)],
+        failures=[*report.failures, *failures],
         record=lambda: record() | {"expected": expectation_record(expectation, found)},
         status=status if any(each.differing for each in found) else report.status,
     )

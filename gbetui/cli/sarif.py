@@ -11,6 +11,7 @@ from urllib.parse import quote
 from backend.isa.rules import RULES
 from backend.sim import control
 from gbetui.cli.files import writing_output
+from gbetui.cli.records import REGRESSION, UNEXPECTED_RESULT
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -27,6 +28,8 @@ _CHECKS = {
     control.UNINITIALIZED: "A value is used that was never set.",
     control.ASYNC_COPY: "A copy is never waited for, or an event belongs to no copy.",
     control.ACCESS_MODE: "A read-only buffer is written, or a write-only one is read.",
+    UNEXPECTED_RESULT: "A buffer differs from the values that were expected.",
+    REGRESSION: "A cost has risen past the baseline's by more than the threshold.",
 }
 
 Json = Mapping[str, Any]

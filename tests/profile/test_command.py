@@ -106,6 +106,34 @@ def test_a_regression_past_the_threshold_exits_with_1(profile, baseline):
     assert profile(1, "--threshold", "5%").status == 2
 
 
+def test_a_note_names_what_else_differs_from_the_baseline(profile, baseline):
+    assert "has another" not in profile(1, "--baseline", baseline).out
+    assert "note: the baseline has another value of s\n" in profile(0, "--baseline", baseline).out
+    record = json.loads(baseline.read_text())
+    assert record["compiler"] == "gbetui"
+    baseline.write_text(json.dumps(record | {"compiler": "ocloc"}))
+    found = profile(1, "--baseline", baseline, "--json").json["baseline"]
+    assert found["differs_in"] == ["compiler"]
+
+
+def test_each_total_of_a_handwritten_baseline_is_compared(profile, baseline):
+    baseline.write_text(json.dumps({"totals": {"cache_lines": 9999, "bytes": 8}}))
+    ended = profile(1, "--baseline", baseline)
+    assert ended.status == 1 and "bytes: from 8 to 8,192" in ended.out
+
+
+def test_sarif_holds_regressions_and_unexpected_results(profile, baseline, tmp_path):
+    np.savez(tmp_path / "want.npz", o=np.zeros(1024, "f4"))
+    ended = profile(16, "--baseline", baseline, "--expect", "want.npz", "--sarif", "-")
+    results = json.loads(ended.out)["runs"][0]["results"]
+    found = {
+        (each["ruleId"], each["locations"][0]["physicalLocation"]["region"]["startLine"])
+        for each in results
+    }
+    assert found == {("regression", 3), ("unexpected-result", 1)}
+    assert "k.cl:3 has the most" in ended.err
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_baseline_may_be_saved_in_any_encoding(profile, baseline, encoding):
     text = json.dumps(json.loads(baseline.read_text()), indent=2)
@@ -124,8 +152,9 @@ def test_a_baseline_may_be_saved_in_any_encoding(profile, baseline, encoding):
         ('{"totals": {}}', "have none of"),
         ('{"totals": {"messages": NaN}}', "messages is not a number"),
         ('{"totals": {"messages": "3"}}', "messages is not a number"),
+        ('{"totals": {"messages": 9999, "spils": 0}}', "unknown total 'spils'"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_baseline_is_named(profile, tmp_path, text, message):
     ended = profile(1, "--baseline", saved(tmp_path, "bad.json", text))

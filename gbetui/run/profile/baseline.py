@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from backend.base.errors import Error, Location
 from backend.base.reading import decode_text, read_bytes
-from backend.base.wording import one_of
-from gbetui.run.profile.data import Costs
+from backend.base.wording import listed, one_of
+from gbetui.run.profile.data import COST_NAMES, Costs
 
 VERSION = 1  # of the JSON that can be read
 COMPARED = (
@@ -20,12 +20,13 @@ COMPARED = (
     "scratch_messages",
     "cache_lines",
     "bank_conflicts",
+    "atomic_conflicts",
     "estimated_cycles",
 )
 
 
 class Change(NamedTuple):
-    name: str  # one of COMPARED
+    name: str  # a field of Costs
     before: float
     after: int
     is_regression: bool
@@ -63,7 +64,13 @@ def read_baseline(path: str) -> Baseline:
         raise Error(f"the baseline is of version {version!r}; this gbetui reads {VERSION}", place)
     if record.get("complete") is False:
         raise Error("the baseline is of a run that did not finish", place)
-    known = {name: totals[name] for name in COMPARED if totals.get(name) is not None}
+    is_handwritten = "complete" not in record  # then each total is there to be compared
+    names = totals if is_handwritten else COMPARED
+    for name in names:
+        if name not in COST_NAMES:
+            choices = f"The totals are {listed(COST_NAMES, 'and')}."
+            raise Error(f"the baseline has the unknown total {name!r}", place, choices)
+    known = {name: totals[name] for name in names if totals.get(name) is not None}
     if not known:
         raise Error(f"the baseline's totals have none of {one_of(COMPARED)}", place)
     for name, value in known.items():
