@@ -104,6 +104,32 @@ def test_an_asynchronous_copy_does_not_make_the_launch_three_dimensional(gbetui,
     assert "--global 64 " in gbetui("run", saved(tmp_path, "k.cl", source)).out
 
 
+@pytest.mark.parametrize(
+    ("value", "build"),
+    [
+        ("get_sub_group_id()", "--target gen9"),
+        ("get_sub_group_size()", "--simd 32"),
+        ("get_local_linear_id()", "--target xe2"),
+        ("work_group_scan_inclusive_add(o[i])", "--target xe-lp"),
+        ("work_group_reduce_add(o[i])", "--target xe-hpg"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("index", "count"), [("get_global_id(0)", 1), ("get_global_id(1) * 32 + get_global_id(0)", 2)]
+)
+def test_a_group_function_adds_no_dimension(gbetui, tmp_path, value, build, index, count):
+    source = f"kernel void k(global int *o) {{ int i = {index}; o[i] = {value}; }}"
+    path = saved(tmp_path, "k.cl", source)
+    ended = gbetui("run", path, "--options=-cl-std=CL3.0", "--json", *build.split())
+    assert len(ended.json["launch"]["global"]) == count
+
+
+def test_code_without_builtins_shows_a_flattened_id_by_its_group_ids(gbetui, tmp_path):
+    source = "kernel void k(global int *o) { o[get_global_id(0)] = get_sub_group_id(); }"
+    assert gbetui("build", saved(tmp_path, "k.cl", source), "-o", "k.zebin").status == 0
+    assert gbetui("run", "k.zebin", "--json").json["launch"]["global"] == [64]
+
+
 REDUCTION = """
 kernel void sum(global const int *in, global int *total %s) {
     %s
@@ -215,3 +241,13 @@ def test_an_inferred_group_fills_a_thread_of_32_lanes(gbetui, tmp_path):
     kernel void k(global int *out) { out[get_global_id(0)] = sub_group_reduce_add(1); }"""
     ended = gbetui("run", saved(tmp_path, "k.cl", source), "--json")
     assert set(ended.buffers["out"]) == {32}
+
+
+def test_a_bytewise_copy_of_the_header_reads_no_group_id(gbetui, tmp_path):
+    source = "kernel void k(global int *o) {\n o[get_global_id(0)] = 1;\n}"
+    listing = gbetui("dump", saved(tmp_path, "k.cl", source), "--stage", "asm").out
+    first = "(W) or (1) cr0.0"
+    assert first in listing
+    copy = "(W) mov (1) r100.0<2>:b r0.28<0;1,0>:b\n"
+    path = saved(tmp_path, "copy.asm", listing.replace(first, copy + first, 1))
+    assert gbetui("run", path, "--json").json["launch"]["global"] == [64]

@@ -1,6 +1,7 @@
 """What a kernel's code shows about the launch that it expects."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -19,6 +20,8 @@ from gbetui.run.inference.terms import Symbol, SymbolKind, Term, symbols_of, var
 from gbetui.run.spec import LaunchSpec
 
 _DWORD = 4
+# These number the group's work-items by all three local ids, whatever the kernel is written for.
+_FLATTENING = re.compile(r"^async_|work_group_|sub_group|get_local_linear_id")
 
 
 class Usage:
@@ -35,12 +38,17 @@ class Usage:
         target = self._target
         inputs = _read_first(self._instructions, target)
         header_dwords = _header_dwords_read(self._instructions, target)
-        for axis in (2, 1):
-            local_ids = target.local_id_register(self._interface.simd, axis) * target.grf_bytes
-            reads_local_id = axis < target.local_id_count(self._interface) and local_ids in inputs
-            if reads_local_id or target.group_id_dwords[axis] in header_dwords:
-                return axis + 1
-        return 1
+        group_axes = {axis for axis in range(3) if target.group_id_dwords[axis] in header_dwords}
+        local_axes = {
+            axis
+            for axis in range(target.local_id_count(self._interface))
+            if target.local_id_register(self._interface.simd, axis) * target.grf_bytes in inputs
+        }
+        # Code that names no builtins shows a flattening by a local z that has no group z.
+        names_builtins = any(each.origin.builtin for each in self._instructions)
+        if not names_builtins and group_axes and 2 in local_axes - group_axes:
+            return max(group_axes) + 1
+        return max(group_axes | local_axes, default=0) + 1
 
     @cached_property
     def uses_floats(self) -> bool:
@@ -192,12 +200,11 @@ def _read_first(instructions: Sequence[Instruction], target: Target) -> dict[int
     inputs: dict[int, Type] = {}
     written: set[int] = set()
     for instruction in instructions:
-        # A copy by the whole group reads all three local ids, whatever the kernel is written for.
-        is_group_copy = instruction.origin.builtin.startswith("async_")
+        flattens = _FLATTENING.search(instruction.origin.builtin)
         for name, type, addresses in accesses(instruction, target):
             if name == "dst":
                 written |= addresses
-            elif instruction.opcode.form is not Form.SEND and not is_group_copy:
+            elif instruction.opcode.form is not Form.SEND and not flattens:
                 inputs |= dict.fromkeys(addresses - written - inputs.keys(), type)
     return inputs
 
@@ -209,7 +216,9 @@ def _header_dwords_read(instructions: Sequence[Instruction], target: Target) -> 
     read = set()
     for instruction in instructions:
         touched = {name: sorted(addresses) for name, _, addresses in accesses(instruction, target)}
-        for position, source in enumerate(instruction.sources):
+        # ocloc copies the header byte by byte to get at the thread's number.
+        copies_a_byte = instruction.opcode is Opcode.MOV and len(touched.get("dst", ())) == 1
+        for position, source in enumerate(() if copies_a_byte else instruction.sources):
             addresses = touched.get(f"src{position}")
             is_scalar = instruction.exec_size == 1 or getattr(source, "region", None) == SCALAR
             if addresses and len(addresses) <= 4 and is_scalar and addresses[0] in holds:
