@@ -1,4 +1,4 @@
-"""`gbetui compare`: on screen, or with --run or --json as a report."""
+"""`gbetui compare`: on screen, or as a report with --run, with --json or in a pipe."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ from gbetui.document.opening import open_file
 from gbetui.document.settings import Settings
 from gbetui.model import offers
 from gbetui.model.builds import Build, BuildSpecs
-from gbetui.model.comparison import SIDES, BuildComparison, Group, compare
+from gbetui.model.comparison import SIDES, BuildComparison, Group, Match, compare
 from gbetui.model.paired_runs import PairedRuns, costs_by_group, run_both
 from gbetui.run.options import Tolerance
 from gbetui.run.profile.data import Costs
@@ -38,6 +38,7 @@ from gbetui.run.spec import LaunchSpec
 _NAME_COLUMNS = 20
 _NUMBER_COLUMNS = 14
 _KEYS = ("a", "b")  # of the sides, in JSON
+_SIGNS = {Match.SAME: "  ", Match.ALTERED: "~~", Match.NONE: "-+"}  # for A and for B
 
 
 def compare_builds(
@@ -72,12 +73,10 @@ def compare_builds(
         raise click.UsageError(str(problem)) from None
     name = unit.name if unit else kernel
     launch = LaunchSpec(**launch_options)
-    if run or as_json:
+    if run or as_json or not has_terminal():
         is_run = run or bool(tolerance) or bool(str(launch))
         asked = (launch, Tolerance(**tolerance)) if is_run else None
         return _report(specs, name, document, asked, as_json)
-    if not has_terminal():
-        raise click.UsageError("this screen needs a terminal; --json and --run print a report")
     from gbetui.app.screens.compare import Compare
     from gbetui.cli.start_app import show_alone
 
@@ -161,6 +160,8 @@ def _lines(comparison: BuildComparison, runs: PairedRuns | None) -> Iterator[str
         yield f"{letter}: {', '.join(filter(None, facts))}"
     if runs:
         yield from launch_lines(runs.ran[0][1])
+    if comparison.refused is None:
+        yield from _differences(comparison)
     yield "\n" + _heading("the code")
     for name in comparison.measures[0]:
         pairs = zip(builds, comparison.measures, strict=True)
@@ -176,6 +177,21 @@ def _lines(comparison: BuildComparison, runs: PairedRuns | None) -> Iterator[str
     for side, build in enumerate(builds):
         if lines := finding_lines(build.unit, _findings(comparison, runs, side)):
             yield from [f"\nfindings of {SIDES[side]}:", *lines]
+
+
+def _differences(comparison: BuildComparison) -> Iterator[str]:
+    """Both sides' instructions, for each source line where they differ."""
+    for group in comparison.groups:
+        if not group.differs:
+            continue
+        where = f"line {group.place[1]}: " if group.place else ""
+        yield f"\n{where}{group.text.strip()}"
+        if group.old_text:
+            yield f"  A reads: {group.old_text.strip()}"
+        for side, listing in enumerate(comparison.listings):
+            for row in group.rows[side]:
+                sign = _SIGNS[comparison.matches[side][row]][side]
+                yield f"  {SIDES[side]} {sign} {listing.code_text(row)}"
 
 
 def _heading(title: str) -> str:

@@ -72,3 +72,12 @@ def test_bare_code_is_compared_by_register(gbetui, tmp_path):
     assert gbetui("compare", "a.asm", "b.asm", "--run", "--reg", "r1:d=1,2").status == 0
     ended = gbetui("compare", "a.asm", "c.asm", "--run", "--reg", "r1:d=1,2")
     assert ended.status == 1 and "r3[1]: A 0, B 4" in ended.out
+
+
+def test_a_pipe_gets_the_instructions_of_the_lines_that_differ(gbetui, tmp_path):
+    saved(tmp_path, "a.cl", "kernel void k(global int *p) {\n    p[get_local_id(0)] += 3;\n}")
+    saved(tmp_path, "b.cl", "kernel void k(global int *p) {\n    p[get_local_id(0)] ^= 3;\n}")
+    ended = gbetui("compare", "a.cl", "b.cl")
+    assert ended.status == 0 and "line 2: p[get_local_id(0)] ^= 3;" in ended.out
+    assert "  A - add (16)" in ended.out and "  B + xor (16)" in ended.out
+    assert "line 3" not in ended.out and "counted in the run" not in ended.out
