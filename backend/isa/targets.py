@@ -201,7 +201,9 @@ class Target:
 
     @property
     def refusal_of_doubles(self) -> str:
-        return f"double requires cl_khr_fp64, which {self.name} lacks"
+        others = [each.name for each in TARGETS.values() if each.has_doubles and each.can_compile]
+        advice = f"use float, or one of the targets {', '.join(others)}"
+        return f"double requires cl_khr_fp64, which {self.name} lacks; {advice}"
 
     @property
     def takes_scalar_jumps(self) -> bool:
@@ -308,7 +310,7 @@ _INTEGER_DIVISIONS = frozenset({MathFunction.IDIV, MathFunction.IQOT, MathFuncti
 
 GEN9 = Target(
     name="gen9",
-    products="Skylake, Kaby Lake and Coffee Lake",
+    products="Skylake, Kaby Lake, Coffee Lake and Comet Lake",
     ocloc_device="skl",
     aliases=_names("skl kbl cfl whl aml cml"),
     can_compile=True,
@@ -645,4 +647,5 @@ def find_target(name: str) -> Target:
     for target in TARGETS.values():
         if target.is_called(name):
             return target
-    raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")
+    products = "\n".join(f"  {each.name:8}{each.products}" for each in TARGETS.values())
+    raise Error(f"unknown target {name!r}; the targets are {', '.join(TARGETS)}", detail=products)

@@ -180,7 +180,10 @@ def test_a_target_without_doubles_refuses_them_by_line(target, use):
 def test_doubles_in_other_inputs_are_refused_too():
     text = kernel_of(Type.DOUBLE, [(Type.DOUBLE, "ADD.double %r %a %b")])
     (build,) = compile_gbe(text, "k.gbe", CompileOptions(XE_HPG)).kernels.values()
-    assert build.error.message == "double requires cl_khr_fp64, which xe-hpg lacks"
+    assert build.error.message == (
+        "double requires cl_khr_fp64, which xe-hpg lacks; "
+        "use float, or one of the targets gen8, gen9, xe-lpg, xe2"
+    )
     assert text.splitlines()[build.error.location.line - 1].startswith("ADD.double")
 
 
