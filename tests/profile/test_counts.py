@@ -123,6 +123,26 @@ def test_lines_bytes_and_conflicts_equal_numpys(compiler, target, simd):
         assert costs.bank_conflicts == profile.totals.bank_conflicts
 
 
+@pytest.mark.parametrize(("target", "simd"), [("gen9", 16), ("xe2", 32)])
+def test_unaligned_gathers_that_overlap_share_lines_or_lie_apart(target, simd):
+    source = """kernel void k(global const int *index, global const int *a, global int4 *out) {
+        int i = get_global_id(0);
+        if (index[i] >= 0) out[i] = vload4(0, a + index[i]);
+    }"""
+    kernel = program(source, target, simd=simd)["k"]
+    random = np.random.default_rng(5)
+    for least in (0, 2, 14, 17, 20, 31):
+        rows = random.integers(least, least + 4, (64, simd)).cumsum(axis=1)
+        index = random.permuted(rows, axis=1).ravel().astype("i4")
+        index[random.random(len(index)) < 0.2] = -1
+        arrays = np.zeros(index.max() + 4, "i4"), np.zeros(4 * len(index), "i4")
+        profile = kernel.run(len(index), 64, index, *arrays, profile=True).profile
+        costs, width = sends_to(kernel, profile, "a")
+        messages = [*touched_bytes(index, width, 4, 16)]
+        assert costs.cache_lines == sum(len(np.unique(each // 64)) for each in messages)
+        assert costs.fewest_cache_lines == sum(-(-len(each) // 64) for each in messages)
+
+
 def test_the_example_is_the_worst_execution():
     index = np.arange(ITEMS)
     index[GROUP + 16 : GROUP + 32] = 40 * np.arange(16)

@@ -26,7 +26,7 @@ from backend.sim.core.raw import (
 )
 from backend.sim.counting import layout
 from backend.sim.counting.layout import MAX_LINES, SLOT_BITS, SLOTS, Tally
-from backend.sim.counting.vectors import emit_addresses, emit_summary
+from backend.sim.counting.vectors import emit_addresses, emit_coverage, emit_summary
 from backend.sim.layout import CHANNELS, NO_REGION, OFFSET_MASK, SourceMode, offset_of
 
 _INT = types.int64
@@ -36,6 +36,9 @@ _store_addresses = primitive(types.void, _INT, _INT, _INT)(
 _summarize = primitive(
     types.UniTuple(_INT, 4), _INT, _INT, types.UniTuple(_INT, 2), _INT, types.boolean
 )(lambda context, *arguments: emit_summary(*arguments))
+_cover = primitive(types.UniTuple(_INT, 4), _INT, _INT, types.UniTuple(_INT, 2), _INT)(
+    lambda context, *arguments: emit_coverage(*arguments)
+)
 
 _send_row = row_of(layout.SEND)
 _example_row = row_of(layout.EXAMPLE)
@@ -186,6 +189,34 @@ def _measure_plain(machine: Record, counter: Record, op: Record) -> tuple[int, i
 
 
 @compiled
+def _measure_gather(machine: Record, counter: Record, op: Record) -> tuple[int, int, int, int]:
+    """The same for pieces of a buffer at any alignment. It gives no lines if one is outside."""
+    size = op.element_size * op.count
+    is_one_piece = op.reach == size and size <= CACHE_LINE_BYTES
+    if not is_one_piece or counter.region == NO_REGION or counter.space != Space.GLOBAL:
+        return 0, 0, 0, 0
+    places = min(region_of(machine, counter.region).size, OFFSET_MASK >> 1) - size + 1
+    if places <= 0 or counter.start & CACHE_LINE_BYTES - 1:
+        return 0, 0, 0, 0
+    region = counter.start, places
+    lines, distinct_bytes, _, _ = _cover(machine.observer + _ADDRESSES, counter.lanes, region, size)
+    if not lines:
+        return 0, 0, 0, 0
+    touched = _region_map_row(counter.region_maps, counter.region).touched
+    touched -= counter.start >> _LINE_SHIFT
+    lanes = counter.lanes
+    while lanes:
+        address = counter.addresses[lowest_bit(lanes)]
+        lanes &= lanes - 1
+        first = touched + (address >> _LINE_SHIFT)
+        last = touched + (address + size - 1 >> _LINE_SHIFT)
+        if not read8(first) & read8(last):
+            write8(first, 1)
+            write8(last, 1)
+    return lines, distinct_bytes, 0, 0
+
+
+@compiled
 def _keep_example(machine: Record, counter: Record, op: Record, example: Record) -> None:
     example.group = machine.group
     example.thread = machine.thread
@@ -213,6 +244,8 @@ def _count_message(machine: Record, counter: Record, state: int, tally: Record, 
     counter.region = region
     counter.space = space
     lines, distinct_bytes, dwords, most = _measure_plain(machine, counter, op)
+    if not lines:
+        lines, distinct_bytes, dwords, most = _measure_gather(machine, counter, op)
     if not lines:
         lines, distinct_bytes, dwords, most = _measure_any(machine, counter, state, op)
 

@@ -25,6 +25,8 @@ from backend.sim.emit.micro_ops import OpEmitter
 from backend.sim.layout import A64_MASK, CHANNELS, LANES, OFFSET_MASK, SourceMode
 
 _SUMMARY = ir.ArrayType(I64, 4)
+_LINE_SHIFT = CACHE_LINE_BYTES.bit_length() - 1
+_FAR = 2 * CACHE_LINE_BYTES  # lanes that start so far apart share no line
 
 
 def emit_addresses(builder: Any, address: Any, state: Any, place: Any) -> None:
@@ -77,6 +79,65 @@ def emit_summary(
 
     is_narrow = builder.icmp_unsigned("<", lanes, I64(1 << LANES))
     return either(builder, is_narrow, partial(summary, LANES), partial(summary, CHANNELS))
+
+
+def emit_coverage(builder: Any, place: Any, lanes: Any, region: Any, size: Any) -> Any:
+    """Like `emit_summary`, for any alignment and any size up to a line.
+
+    `region` is the start of a line, and the bound of the offsets, under 2**31. The result has the
+    counts of distinct lines and of distinct bytes, or 0 if a lane is outside.
+    """
+    start, limit = (builder.extract_value(region, n) for n in range(2))
+
+    def coverage(width: int) -> Any:
+        offsets = _offsets(builder, place, lanes, start, width)
+        is_outside = builder.icmp_unsigned(">=", offsets, splat(builder, limit, width))
+        is_inside = builder.icmp_unsigned("==", as_bits(builder, is_outside), I64(0))
+        offsets = builder.trunc(offsets, ir.VectorType(DWORD, width))
+        cover = partial(_covered, builder, offsets, lanes, size)
+        return either(builder, is_inside, cover, lambda: _SUMMARY(None))
+
+    is_narrow = builder.icmp_unsigned("<", lanes, I64(1 << LANES))
+    return either(builder, is_narrow, partial(coverage, LANES), partial(coverage, CHANNELS))
+
+
+def _covered(builder: Any, offsets: Any, lanes: Any, size: Any) -> Any:
+    """All lanes move as much, so each adds what lies past the end of the next lower one."""
+    type = offsets.type
+    width = type.count
+    one = constant(type, 1)
+    sizes = splat(builder, builder.trunc(size, DWORD), width)
+    is_new = builder.icmp_unsigned("!=", _least_differences(builder, offsets), type(None))
+    first_lane = builder.and_(lanes, builder.neg(lanes))
+    distinct = builder.or_(builder.and_(as_bits(builder, is_new), lanes), first_lane)
+
+    def line_of(offset: Any) -> Any:
+        return builder.ashr(offset, constant(type, _LINE_SHIFT))
+
+    def total(values: Any) -> Any:
+        own = builder.select(as_lanes(builder, distinct, width), values, type(None))
+        added = call_intrinsic(builder, f"vector.reduce.add.v{width}i32", DWORD, [own])
+        return builder.zext(added, I64)
+
+    gaps = _gaps_below(builder, offsets)
+    last_bytes = builder.sub(builder.add(offsets, sizes), one)
+    befores = [builder.sub(line_of(offsets), one), line_of(builder.sub(last_bytes, gaps))]
+    before = call_intrinsic(builder, f"smax.v{width}i32", type, befores)
+    lines = total(builder.sub(line_of(last_bytes), before))
+    new_bytes = total(call_intrinsic(builder, f"umin.v{width}i32", type, [gaps, sizes]))
+    return builder.insert_value(builder.insert_value(_SUMMARY(None), lines, 0), new_bytes, 1)
+
+
+def _gaps_below(builder: Any, offsets: Any) -> Any:
+    """For each lane, the bytes down to the next lower offset, and at most _FAR."""
+    type = offsets.type
+    one = constant(type, 1)
+    below = builder.sub(offsets, one)  # so that an equal offset wraps around, as a higher one does
+    least = constant(type, _FAR - 1)
+    for lane in range(type.count):
+        difference = builder.sub(below, _lane_of(builder, offsets, lane))
+        least = call_intrinsic(builder, f"umin.v{type.count}i32", type, [least, difference])
+    return builder.add(least, one)
 
 
 def _offsets(builder: Any, place: Any, lanes: Any, start: Any, width: int) -> Any:
