@@ -8,6 +8,8 @@ import os
 import time
 from unittest.mock import patch
 
+import numpy as np
+
 import gbetui
 from backend.isa.targets import Target
 from backend.sim.cache import warm_up
@@ -19,6 +21,17 @@ MAX_RATIO = 5
 _ITEMS = 1 << 12
 _MOST_ITEMS = 1 << 22
 _LEAST_SECONDS = 0.05  # of a plain run
+_GATHER_ITEMS = 1 << 17
+_GATHER = """
+kernel void gather(global const float *table, global float16 *out, int shift) {
+    uint random = get_global_id(0);
+    float16 sum = 0;
+    for (int k = 0; k < 64; k++) {
+        random = (random ^ random >> 13) * 2654435761u + 1;
+        sum += vload16(0, table + (random >> shift));
+    }
+    out[get_global_id(0)] = sum;
+}"""
 
 
 def measure(options: Options) -> list[Figure]:
@@ -35,6 +48,11 @@ def measure(options: Options) -> list[Figure]:
             ratios = {name: _ratio(name, target, options.rounds) for name in names}
             label = f"profile / plain run on {target.name}"
             figures += mean_and_worst(label, ratios, MAX_RATIO, MAX_RATIO)
+            gathers = {
+                f"{1 << n} floats": _gather_ratio(n, target, options.rounds) for n in (8, 16)
+            }
+            label = f"the same for unaligned gathers on {target.name}"
+            figures += mean_and_worst(label, gathers, MAX_RATIO, MAX_RATIO)
     return figures
 
 
@@ -52,6 +70,22 @@ def _ratio(name: str, target: Target, rounds: int) -> float:
         profiled = min(profiled, _seconds(kernel, workload, profile=True))
     times = f"{1e3 * plain:8.1f} ms{1e3 * profiled:8.1f} ms"
     print(f"{name:18}{workload.items:12,}{times}{profiled / plain:8.2f}", flush=True)
+    return profiled / plain
+
+
+def _gather_ratio(index_bits: int, target: Target, rounds: int) -> float:
+    """Such a kernel does little but what the counter is slowest at."""
+    kernel = gbetui.compile(_GATHER, target=target.name)["gather"]
+    table = np.ones((1 << index_bits) + 16, np.float32)
+    out = np.zeros(16 * _GATHER_ITEMS, np.float32)
+
+    def seconds(profile: bool) -> float:
+        started = time.process_time()
+        kernel.run(_GATHER_ITEMS, 64, table, out, 32 - index_bits, profile=profile)
+        return time.process_time() - started
+
+    times = [(seconds(True), seconds(False)) for _ in range(rounds + 1)]
+    profiled, plain = map(min, zip(*times, strict=True))
     return profiled / plain
 
 
