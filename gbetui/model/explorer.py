@@ -25,6 +25,7 @@ from gbetui.model.listings import (
     SourceLine,
     SourceListing,
     TextListing,
+    file_letters,
     source_line,
 )
 from gbetui.model.occupancy import Occupancy, apparent_placements, first_writes, with_request
@@ -129,9 +130,11 @@ class Explorer:
         lines = sorted({line for listing in later for line in listing.lines if line})
         tints = {line: index for index, line in enumerate(lines)}
         highest = max((n[1] for each in self.listings.values() for n in each.lines if n), default=0)
+        letters = file_letters([*self.document.sources])
         for listing in self.listings.values():
             listing.tints = tints
-            listing.line_digits = len(str(highest)) if highest else 0
+            listing.file_letters = letters
+            listing.line_digits = len(str(highest)) + bool(letters) if highest else 0
 
     def _starting_place(self) -> Place:
         if self.error and (place := self._source_place(self.error)):

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby, repeat
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
@@ -53,6 +54,12 @@ def source_line(location: Location | None) -> SourceLine | None:
     return (location.file, location.line) if location and location.line else None
 
 
+def file_letters(paths: Sequence[str]) -> dict[str, str]:
+    """Of several files, the first gets a blank, so that the numbers line up."""
+    letters = chain(" ", ascii_lowercase, repeat("+"))
+    return dict(zip(paths, letters, strict=False)) if len(paths) > 1 else {}
+
+
 class InlinedCall(NamedTuple):
     """A call of a builtin. It compares equal in every stage."""
 
@@ -89,6 +96,7 @@ class Listing(ABC):
         self.jumps = Jumps()
         self.texts_to_wrap: Sequence[str] = ()
         self.tints: Mapping[SourceLine, int] = {}
+        self.file_letters: Mapping[str, str] = {}
         self.faulty: set[int] = set()
         self.calls = long_calls(origins)
         self.folds: Sequence[range] = [*self.calls]
@@ -113,7 +121,9 @@ class Listing(ABC):
                 note = self.full_note(index)
             is_faulty = not self.faulty.isdisjoint(rows)
             gauge = self.gauge(rows)
-            self._rows[index] = Row(spans, number, tint, note, is_faulty, gauge, self.offset(index))
+            offset = self.offset(index)
+            letter = self.file_letters.get(line[0], "") if line else ""
+            self._rows[index] = Row(spans, number, tint, note, is_faulty, gauge, offset, letter)
         return self._rows[index]
 
     @cached_property

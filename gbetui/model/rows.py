@@ -17,6 +17,11 @@ class Row(NamedTuple):
     is_faulty: bool = False
     gauge: Sequence[Span] = ()  # the registers in use
     offset: str = ""  # in the code
+    file_letter: str = ""  # tells a header's lines from those of the first file
+
+    @property
+    def line_label(self) -> str:
+        return f"{self.line}{self.file_letter}" if self.line else ""
 
     @property
     def spans_with_offset(self) -> Spans:

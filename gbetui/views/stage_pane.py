@@ -308,7 +308,7 @@ class StagePane(Panel):
         return Strip([*start, *body, *note]).crop(0, width)
 
     def _marks(self, row: Row, look: str, ink: str) -> Spans:
-        number = f"{row.line or ''} ".rjust(self._gutter.number) if self._gutter.number else ""
+        number = f"{row.line_label} ".rjust(self._gutter.number) if self._gutter.number else ""
         return [
             Span(_LOOKS[look][0], "text bold"),
             Span("!", "error bold reverse") if row.is_faulty else Span(" "),

@@ -207,3 +207,16 @@ async def test_stages_are_highlighted(tmp_path):
             segments = (segment for strip in user.strips for segment in strip)
             colours = {each.style.color for each in segments if keyword in each.text.split()}
             assert user.main.board.panels[0].palette.style("keyword").color in colours
+
+
+@drives_app
+async def test_a_headers_lines_are_told_from_the_files_own(tmp_path):
+    saved(tmp_path, "square.h", "float square(float x) {\n    return x * x;\n}\n")
+    source = '#include "square.h"\nkernel void k(global float *a) { a[0] = square(a[1]); }\n'
+    async with opened(saved(tmp_path, "k.cl", source)) as user:
+        await user.press("3")
+        await user.find("MUL.float")
+        assert re.search(r"▶ +2a ", user.cursor_line)
+        assert any(re.search(r" 2a +return x \* x", line) for line in user.lines)
+        await user.find("STORE")
+        assert re.search(r"▶ +2 ", user.cursor_line)

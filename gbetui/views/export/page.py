@@ -162,7 +162,7 @@ class _Page:
     def _row(self, listing: Listing, index: int, cost: Spans) -> str:
         row = listing.row(index)
         tint = "" if row.tint is None else f" tint{row.tint % TINT_COUNT}"
-        number = f"{row.line or '':>{listing.line_digits}}"
+        number = f"{row.line_label:>{listing.line_digits}}"
         note = [Span(f"  {row.note}", "string italic")] if row.note else []
         faulty = " faulty" if row.is_faulty else ""
         code = self._markup([*row.spans_with_offset, *note])

@@ -236,7 +236,7 @@ def _hottest(costs: CostMap, width: int, rows: int) -> Block:
             Span("▶" if (stage, hot) == costs.cursor else " ", "bold"),
             Span(f"{costs.share(stage, hot):>4} "),
             costs.bar(stage, hot, 4),
-            Span(f" {row.line or '':>{listing.line_digits}} ", "muted"),
+            Span(f" {row.line_label:>{listing.line_digits}} ", "muted"),
             *unindented(row.spans),
         ]
         block.append(clickable(cut(line, width), f"place({stage.value}, {hot.start})"))
