@@ -176,6 +176,15 @@ def error_of(machine: Machine, status: Status) -> Error:
     return Error(f"{text} leads to an address where no instruction starts", location)
 
 
+def current_location(machine: Machine) -> Location | None:
+    """Where the thread whose turn it is has got to, in a run that has not finished."""
+    if not machine.fields["live_threads"]:
+        return None
+    thread = machine.thread_record(int(machine.fields["thread"]))
+    location = _location(machine, int(thread["instruction"]))
+    return location if location and location.line else None
+
+
 def _origin(machine: Machine, position: int) -> Origin:
     instructions = machine.program.instructions
     if not instructions:

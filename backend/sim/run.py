@@ -7,7 +7,7 @@ from typing import Any
 
 from backend.abi.launch import KernelLaunch
 from backend.abi.triples import Array
-from backend.base.errors import Error
+from backend.base.errors import Error, Location
 from backend.isa.executable import Executable
 from backend.sim.cache import warm_up
 from backend.sim.control import (
@@ -35,7 +35,14 @@ from backend.sim.observer import (
 from backend.sim.parallel import Slicer, finish_together, host_threads, worker_count
 from backend.sim.predecode.program import keep_program, take_program
 from backend.sim.printf import read_printout
-from backend.sim.reports import RunFinding, error_of, faults_outside, findings_of, printf_findings
+from backend.sim.reports import (
+    RunFinding,
+    current_location,
+    error_of,
+    faults_outside,
+    findings_of,
+    printf_findings,
+)
 
 
 class Ending(StrEnum):
@@ -61,6 +68,7 @@ class Outcome:
     recording: Recording | None = None
     notes: tuple[str, ...] = ()  # on what could not be checked
     unset: Mapping[int, Array] = field(default_factory=dict)  # the launch's, after a checked run
+    stopped_at: Location | None = None  # where a thread was, if the run did not finish
 
 
 def dispatch_of(
@@ -150,6 +158,7 @@ def run_dispatch(
         recording=counter.recording(status is Status.FINISHED) if counter else None,
         notes=tuple(notes),
         unset=still_unset(observer, launch) if observer and launch and is_tracked else {},
+        stopped_at=None if status is Status.FINISHED else current_location(machine),
     )
 
 

@@ -1,7 +1,9 @@
 """Running a host's launches, and reporting what they find."""
 
 import re
+import threading
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from backend.base.errors import Error, Finding
@@ -17,21 +19,23 @@ if TYPE_CHECKING:  # a program that only asks about the device needs no simulato
     from gbetui.run.result import Result
 
 STEP_LIMIT_RULE = "step-limit"
-_NUMBER = re.compile(r"-?\b\d[\w,]*")
+_NUMBER = re.compile(r"(?<!line )-?\b\d[\w,]*")  # lines tell one race from another
 _PARENTHESES = re.compile(r"\([^()]*\)")
 
 
 class _Control(RunControl):
-    """Stops the run when `exec` gets a signal."""
+    """Stops the run when `exec` gets a signal, or the host has ended."""
 
-    def __init__(self, counters: Counters) -> None:
+    def __init__(self, counters: Counters, host_ended: threading.Event) -> None:
         super().__init__()
+        self._host_ended = host_ended
         self._counters = counters
         self._interrupts = counters.interrupts
 
     @property
     def stop_requested(self) -> bool:
-        return super().stop_requested or self._counters.interrupts != self._interrupts
+        is_interrupted = self._counters.interrupts != self._interrupts
+        return is_interrupted or self._host_ended.is_set() or super().stop_requested
 
 
 class Launcher:
@@ -41,9 +45,20 @@ class Launcher:
         self._counters = counters
         self._recorder: Recorder | None = None
         self._launched: set[str] = set()
+        self._running = threading.Lock()
+        self._host_ended = threading.Event()
+
+    def stop(self, seconds: float) -> None:
+        """From another thread. The running launch gets so long to report what it has found."""
+        self._host_ended.set()
+        self._running.acquire(timeout=seconds)
 
     def run(self, code: "KernelCode", kernel: "KernelLaunch") -> "Result | None":
         """None if the simulator could not run it. That is reported."""
+        with self._running:
+            return self._run(code, kernel)
+
+    def _run(self, code: "KernelCode", kernel: "KernelLaunch") -> "Result | None":
         from gbetui.run.capture.recorder import Recorder
         from gbetui.run.launch import Launch
         from gbetui.run.options import RunOptions
@@ -56,7 +71,7 @@ class Launcher:
             self._launched.add(name)
             self._reporter.send(Topic.FIRST_LAUNCH, {"kernel": name})
         launch = Launch(kernel, step_limit=settings.step_limit, in_place=True)
-        control = _Control(self._counters)
+        control = _Control(self._counters, self._host_ended)
         options = RunOptions(
             check=settings.check, ignore=frozenset(settings.ignore), control=control
         )
@@ -70,7 +85,9 @@ class Launcher:
         for note in result.notes:
             self._reporter.note(f"{name}: {note}")
         if result.ending == "stopped":
-            self._reporter.note(f"launch {number}, of {name}, was interrupted")
+            self._reporter.note(
+                f"launch {number}, of {name}, was interrupted{_whereabouts(result)}"
+            )
         return result
 
     def fail(self, error: Error, kernel: str | None = None) -> None:
@@ -84,8 +101,15 @@ class Launcher:
         yield from result.findings
         if result.ending == "step limit":
             limit = self._settings.step_limit or DEFAULT_STEP_LIMIT
-            message = f"a work-group has not ended after {limit:,} instructions; see --step-limit"
+            steps = f"{limit:,} instructions{_whereabouts(result)}"
+            message = f"a work-group has not ended after {steps}; see --step-limit"
             yield Finding(STEP_LIMIT_RULE, message, code.unit.build.location)
+
+
+def _whereabouts(result: "Result") -> str:
+    """In parentheses, so that it does not make a repeated fault a new one."""
+    place = result.stopped_at
+    return f" (it was at {PurePath(place.file).name}:{place.line})" if place else ""
 
 
 def _finding_fields(code: "KernelCode", finding: Finding, number: int) -> dict[str, object]:

@@ -10,7 +10,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from backend.base.cleanup import clean_up
 from gbetui.base.failures import as_error
@@ -18,7 +18,11 @@ from gbetui.host.link import ARENA_DESCRIPTOR, SOCKET_DESCRIPTOR, HostEnded, Lin
 from gbetui.host.reports import Reporter, Topic
 from gbetui.host.settings import Counters, ExecSettings, RunFolder
 
+if TYPE_CHECKING:
+    from gbetui.host.launcher import Launcher
+
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_REPORTING_SECONDS = 3.0  # for a launch whose host has ended; `exec` waits longer
 # A terminal sends these to the whole group. What they mean is for the host to decide.
 _GROUP_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM)
 
@@ -46,6 +50,7 @@ class _Server:
         self._reporter = Reporter(folder.reports)
         self._connection = socket.socket(fileno=SOCKET_DESCRIPTOR)
         self._ending = threading.Lock()
+        self._launcher: Launcher | None = None
 
     def run(self) -> NoReturn:
         self._reporter.send(Topic.STARTED, {"process": os.getpid()})
@@ -67,6 +72,7 @@ class _Server:
         link = Link(self._connection)
         _, table, slots, *_ = link.next_call()
         launcher = Launcher(self._settings, self._reporter, self._counters)
+        self._launcher = launcher
         host = Host(link, Arena(ARENA_DESCRIPTOR, link), table, self._settings, launcher)
         Dispatcher(host, self._reporter).serve(slots)
 
@@ -77,6 +83,8 @@ class _Server:
         poller.register(self._reporter.descriptor, select.POLLERR)
         if self._reporter.descriptor in dict(poller.poll()):
             shutil.rmtree(self._folder.path, ignore_errors=True)  # `exec` may have been killed
+        elif self._launcher:
+            self._launcher.stop(_REPORTING_SECONDS)
         self._end()
 
     def _end(self) -> NoReturn:

@@ -64,6 +64,7 @@ def _simulate_once(code: KernelCode, launch: Launch, options: RunOptions) -> Res
         output=outcome.output,
         registers=registers,
         notes=outcome.notes,
+        stopped_at=outcome.stopped_at,
         unset=outcome.unset,
         recording=outcome.recording,
     )

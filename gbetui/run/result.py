@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from backend.base.errors import Finding
+from backend.base.errors import Finding, Location
 from backend.base.wording import counted
 from gbetui.run.buffers import Buffer
 from gbetui.run.launch import Launch
@@ -32,6 +32,9 @@ class Result:
     notes: tuple[str, ...] = ()  # on the inference, and on what could not be checked
     profile: "Profile | None" = field(default=None, repr=False)
     hardware: "HardwareRun | None" = None
+
+    # Where a thread was when the simulation was cut short.
+    stopped_at: Location | None = field(default=None, repr=False, compare=False)
 
     # Until the profile is made from it. A search for sizes discards most of its runs.
     recording: "Recording | None" = field(default=None, repr=False, compare=False)

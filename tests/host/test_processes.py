@@ -1,6 +1,7 @@
 """However a program, its server or `exec` ends, there is a clean error and nothing is left."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,9 @@ import pytest
 from tests.host.running import EXEC, PRELUDE, environment_in, run_python
 
 SPINNING = """
-spin = kernel("kernel void spin(volatile global int *a, int go) { while (go && !*a); }")
+spin = kernel('''kernel void spin(volatile global int *a, int go) {
+    while (go && !*a);
+}''')
 a = cl.Buffer(context, 0, 4)
 spin(queue, (1,), None, a, np.int32(0))
 print(os.getpid(), flush=True)
@@ -35,6 +38,10 @@ def running_in(session):
     return found
 
 
+def cpu_ticks(process):
+    return int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11])
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -43,14 +50,14 @@ def wait_until(condition):
 
 
 @contextmanager
-def spinning(folder):
+def spinning(folder, script=SPINNING):
     """Gives `exec`, and the ids of the host and its server, during an endless launch."""
 
     def launches():
         (counters,) = (folder / "tmp").glob("*/counters")
         return counters.read_bytes()[0]
 
-    command = [*EXEC, "--step-limit", str(10**14), "--", sys.executable, "-c", PRELUDE + SPINNING]
+    command = [*EXEC, "--step-limit", str(10**14), "--", sys.executable, "-c", PRELUDE + script]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     environment = environment_in(folder)
     with subprocess.Popen(command, env=environment, start_new_session=True, **streams) as process:
@@ -82,7 +89,22 @@ def test_the_server_ends_with_a_host_that_crashes(tmp_path):
         err = process.communicate()[1]
         assert not running_in(process.pid)
     assert process.returncode == 128 + signal.SIGKILL
-    assert err == "gbetui: 2 launches, no findings; signal 9 ended the program (Killed)\n"
+    note, summary = err.splitlines()
+    assert note.startswith("gbetui: launch 2, of spin, was interrupted")
+    assert summary == "gbetui: 2 launches, no findings; signal 9 ended the program (Killed)"
+
+
+def test_an_interrupted_launch_reports_what_it_has_found(tmp_path):
+    """The host dies of the signal at once, as a C program does."""
+    script = SPINNING.replace("while (go && !*a);", "if (go) for (;;) *a = a[go];")
+    script = f"import signal; signal.signal(signal.SIGINT, signal.SIG_DFL){script}"
+    with spinning(tmp_path, script) as (process, _, server):
+        begun = cpu_ticks(server)
+        wait_until(lambda: cpu_ticks(server) > begun + 20)
+        process.send_signal(signal.SIGINT)
+        err = process.communicate()[1]
+    assert "spin, launch 2: out-of-bounds: read of a[1]" in err
+    assert re.search(r"launch 2, of spin, was interrupted \(it was at \S+\.cl:2\)", err)
 
 
 def test_a_host_gets_an_error_code_when_its_server_dies(tmp_path):

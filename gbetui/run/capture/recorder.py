@@ -50,7 +50,7 @@ class Recorder:
         before = launch.copy() if launch.in_place and (may_save or may_pause) else launch
 
         def end(ending: str, findings: Sequence[Finding] = ()) -> None:
-            lines = tuple(map(_finding_text, findings[:_MAX_RECORDED_FINDINGS]))
+            lines = tuple(_finding_text(code, each) for each in findings[:_MAX_RECORDED_FINDINGS])
             ended = record._replace(ending=ending, findings=lines)
             is_faulty = bool(findings) or ending not in ("finished", "stopped")
             place = self._save(number, code, before, options) if may_save and is_faulty else saved
@@ -128,5 +128,10 @@ def _cause(problem: OSError | Error) -> str:
     return problem.message if isinstance(problem, Error) else problem.strerror or str(problem)
 
 
-def _finding_text(finding: Finding) -> str:
-    return f"{finding.rule}: {finding.message}"
+def _finding_text(code: KernelCode, finding: Finding) -> str:
+    """A message has only the number of its line, so a header is named."""
+    text = f"{finding.rule}: {finding.message}"
+    place = finding.location
+    if place and place.line and code.document and place.file != code.document.path:
+        return f"{Path(place.file).name}: {text}"
+    return text
