@@ -131,9 +131,8 @@ def build_title(explorer: Explorer, is_brief: bool) -> Spans:
         what = shortened(PurePath(linked[0]).name, _SHORT_NAME) if is_named else len(linked)
         spans += [Span(f" +{what} ", "found", "link_source"), Span(" ")]
     if settings.options:
-        words = shortened(
-            join_options(settings.options), _SHORT_NAME if is_brief else _LONGEST_NAME
-        )
+        options = join_options(_folders_last(settings.options))
+        words = shortened(options, _SHORT_NAME if is_brief else _LONGEST_NAME)
         spans += [Span(f" {words} ", "found", "build_options"), Span(" ")]
     if settings.fault:
         words = " fault " if is_brief else f" fault: {settings.fault} "
@@ -159,3 +158,10 @@ def finding_verdicts(explorer: Explorer) -> list[Spans]:
         texts = "✓ no findings", "✓"
         role = "good"
     return [[Span(f" {text} ", role, "inspect('FINDINGS')")] for text in texts]
+
+
+def _folders_last(options: Sequence[str]) -> list[str]:
+    """One long path would crowd out the macros, which say more about a build."""
+    before = ["", *options]
+    is_folder = [word.startswith("-I") or before[n] == "-I" for n, word in enumerate(options)]
+    return [options[n] for n in sorted(range(len(options)), key=is_folder.__getitem__)]

@@ -25,6 +25,14 @@ from gbetui.document.settings import DUMP_STAGES, Settings
 from gbetui.run.spec import MAX_STEP_LIMIT
 
 _APP = "app"
+_FOR_OCLGRINDS_OPTIONS = {
+    "--data-races": "give --check",
+    "--uninitialized": "give --check",
+    "--check-api": "calls are always checked",
+    "--interactive": "give --break-on-finding or --break KERNEL",
+    "--inst-counts": "give --capture DIR, and run `gbetui profile` on a launch",
+    "--log": "give --report FILE",
+}
 
 
 class _Commands(click.Group):
@@ -44,6 +52,16 @@ class _Commands(click.Group):
             if word.startswith("-cl-") and words[position - 1] != "--options":
                 words[position] = f"--options={word}"
         return super().parse_args(context, words)
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except click.NoSuchOption as failure:
+            ours = _FOR_OCLGRINDS_OPTIONS.get(failure.option_name)
+            if ours and context.invoked_subcommand == "exec":
+                message = f"{failure.option_name} is Oclgrind's option; here, {ours}"
+                raise click.UsageError(message, failure.ctx) from None
+            raise
 
 
 @click.group(

@@ -1,9 +1,12 @@
 """The command `exec`: what it prints while a program runs, and at its end."""
 
 import json
+import shlex
 import signal
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from backend.base.errors import Error, InternalError, Location
@@ -40,7 +43,9 @@ def exec_program(
     ended = run_program(command, settings, tally.take)
     tally.close(ended)
     captured = capture_summary(settings.capture, tally.kernels, ended.launches)
-    for line in (*captured, _summary(tally, ended, command[0])):
+    seems_clean = ended.launches and not (settings.check or tally.findings or ended.signal)
+    unchecked = [_unchecked_text(command[0])] if seems_clean else []
+    for line in (*captured, *unchecked, _summary(tally, ended, command[0])):
         complain(f"gbetui: {line}")
     record = {
         "target": settings.target,
@@ -151,7 +156,10 @@ class _Tally:
 
 
 def _place(fields: Record) -> str:
-    return str(Location(fields.get("file") or "gbetui", fields.get("line") or 0))
+    file = fields.get("file") or "gbetui"
+    with suppress(ValueError, OSError):  # it lies elsewhere, or our folder is gone
+        file = str(Path(file).relative_to(Path.cwd()))
+    return str(Location(file, fields.get("line") or 0))
 
 
 def _finding_text(fields: Record) -> str:
@@ -178,6 +186,11 @@ def _error_text(fields: Record) -> str:
     return f"{_place(fields)}: error: {context}{fields['message']}\n{fields['detail']}".rstrip()
 
 
+def _unchecked_text(program: str) -> str:
+    advice = f"give --check before {shlex.quote(program)}"
+    return f"data races and uninitialized values were not looked for; {advice}"
+
+
 def _summary(tally: _Tally, ended: Ended, program: str) -> str:
     rules = Counter(each["rule"] for each in tally.findings.values())
     parts = [f"{ended.launches:,} launch{'' if ended.launches == 1 else 'es'}"]
@@ -189,6 +202,10 @@ def _summary(tally: _Tally, ended: Ended, program: str) -> str:
     if tally.errors:
         parts.append(counted(len(tally.errors), "error"))
     text = ", ".join(parts) if tally.has_started else f"{program} did not use OpenCL"
+    if functions := [*dict.fromkeys(each["function"] for each in tally.failed_calls)]:
+        first, *others = functions
+        more = f" and {counted(len(others), 'other function')}" if others else ""
+        text += f"; {first}{more} gave an error code"
     if ended.signal:
         text += f"; signal {ended.signal} ended the program ({signal.strsignal(ended.signal)})"
     return text

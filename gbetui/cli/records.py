@@ -105,9 +105,13 @@ def report_error(error: Error) -> ExitStatus:
     return ExitStatus.OUR_FAULT if isinstance(error, InternalError) else ExitStatus.BAD_INPUT
 
 
+def _usage_hint(failure: click.UsageError) -> str:
+    return f"See {failure.ctx.command_path if failure.ctx else 'gbetui'} --help."
+
+
 def report_failure(failure: Exception, as_json: bool) -> ExitStatus:
     if isinstance(failure, click.ClickException):
-        hint = "See gbetui --help." if isinstance(failure, click.UsageError) else ""
+        hint = _usage_hint(failure) if isinstance(failure, click.UsageError) else ""
         error = Error(failure.format_message(), detail=hint)
     else:
         error = as_error(failure)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ def start_app(
 ) -> ExitStatus:
     if path is not None and os.path.isdir(path) and not is_launch_folder(path):
         entries = entries_of(path, kernel)
-        if not has_terminal():
+        if not (has_terminal() and sys.stdout.isatty()):
             width = max(len(each.path) for each in entries)
             say("\n".join(f"{each.path:{width}}  {each.description}" for each in entries))
             return ExitStatus.CLEAN

@@ -59,5 +59,6 @@ def test_the_rules_hold_for_pyopencl(tmp_path):
     options = ["-q", "--noconftest", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'cases'}"]
     ran = run_under_exec(tmp_path, [sys.executable, "-m", "pytest", *options, cases])
     assert ran.status == 0, ran.out + ran.err
-    sentence = "the global size (4,) is not a multiple of the local size (3,)"
+    sentence = "the global size 4 is not a multiple of the local size 3"
     assert f"gbetui: clEnqueueNDRangeKernel gives CL_INVALID_WORK_GROUP_SIZE: {sentence}" in ran.err
+    assert ran.err.endswith(" other functions gave an error code\n")

@@ -100,6 +100,40 @@ except cl.Error as error:
 """
     ran = run_python(tmp_path, script, "--step-limit", "1000")
     assert (ran.status, ran.out, ran.faults) == (1, "-5\n", [("spin", "step-limit", 1)])
+    assert ".cl:1); see --step-limit" in ran.err
+
+
+def test_races_of_one_read_with_two_writes_are_two_findings(tmp_path):
+    script = """
+mix = kernel('''kernel void mix(global int *a, global int *out, int which) {
+    int i = get_global_id(0);
+    if (which) a[i] = i;
+    else atomic_xchg(a + i, i);
+    out[i] = a[i ^ 1];
+}''')
+for which in (0, 1, 1):
+    mix(queue, (2,), (2,), buffer(np.int32([0, 0])), buffer(np.int32([0, 0])), np.int32(which))
+"""
+    ran = run_python(tmp_path, script, "--check")
+    assert [each["message"][-6:] for each in ran.report["findings"]] == ["line 4", "line 3"]
+
+
+def test_a_fault_in_a_header_names_it(tmp_path, gbetui):
+    (tmp_path / "inc").mkdir()
+    (tmp_path / "inc/put.h").write_text("void put(global int *a) { a[9] = 1; }")
+    script = """
+source = '#include "put.h"\\nkernel void k(global int *a) { put(a); }'
+kernel(source, "-I inc")(queue, (1,), None, cl.Buffer(context, 0, 4))
+"""
+    ran = run_python(tmp_path, script, "--capture", "saved")
+    assert ran.err.startswith("inc/put.h:1: k, launch 1: out-of-bounds")
+    assert "put.h: out-of-bounds" in gbetui(tmp_path / "saved").out
+
+
+def test_a_clean_run_says_what_was_not_checked(tmp_path):
+    ran = run_python(tmp_path, OVERRUN.replace("(4, 5, 6)", "(4,)"))
+    assert ran.status == 0
+    assert "data races and uninitialized values were not looked for; give --check" in ran.err
 
 
 def test_a_build_comes_from_the_cache_unless_that_is_damaged(tmp_path):
@@ -129,6 +163,7 @@ def test_a_build_comes_from_the_cache_unless_that_is_damaged(tmp_path):
         (["--target", "gen7.5", "--", "true"], "cannot compile for gen7.5"),
         (["--target", "xe2", "--simd", "8", "--", "true"], "the SIMD width is 16 or 32"),
         (["--ignore", "all", "--", "true"], "there is no check called 'all'"),
+        (["--data-races", "true"], "Oclgrind's option; here, give --check\nSee gbetui exec --help"),
         ([], "Missing argument"),
     ],
 )

@@ -93,7 +93,8 @@ class Host:
             cause = f"is another kind of object ({found.noun})"
         else:
             is_ours = any(0 <= handle - b.address < b.data.size for b in self._handle_blocks)
-            cause = "has been released" if is_ours else "is no handle" if handle else "is NULL"
+            foreign = "was not made by OpenCL" if handle else "is NULL"
+            cause = "has been released" if is_ours else foreign
         raise ApiError(status or kind.invalid, f"the {kind.noun} {cause}")
 
     def retain(self, subject: HostObject) -> None:

@@ -118,12 +118,16 @@ def _argument(kernel: Kernel, index: int, memories: Mapping[int, Memory]) -> Arg
     return memory.argument() if isinstance(memory, Image) else memory.data
 
 
+def _sizes(sizes: Sizes | None) -> str:
+    return "x".join(map(str, sizes or ()))
+
+
 def _check_range(whole: Sizes, offset: Sizes | None) -> None:
-    sentence = f"the global size {whole} passes the limit of {MAX_RANGE:,}"
+    sentence = f"the global size {_sizes(whole)} passes the limit of {MAX_RANGE:,}"
     require(max(whole) <= MAX_RANGE, Status.INVALID_GLOBAL_WORK_SIZE, sentence)
     if offset:
         end = max(map(sum, zip(whole, offset, strict=True)))
-        sentence = f"with the offset {offset}, the global ids pass the limit of {MAX_RANGE:,}"
+        sentence = f"with the offset {_sizes(offset)}, the ids pass the limit of {MAX_RANGE:,}"
         require(end <= MAX_RANGE + 1, Status.INVALID_GLOBAL_OFFSET, sentence)
 
 
@@ -134,16 +138,16 @@ def _check_group(host: Host, interface: KernelInterface, whole: Sizes, given: Si
         return
     status = Status.INVALID_WORK_GROUP_SIZE
     limit = host.target.max_work_group_size
-    sentence = f"{interface.name} requires the local size {required}, not {group}"
+    sentence = f"{interface.name} requires the local size {_sizes(required)}, not {_sizes(group)}"
     require(required in (None, (*group, 1, 1)[:3]), status, sentence)
-    sentence = f"the local size {group} has a side over {limit}"
+    sentence = f"the local size {_sizes(group)} has a side over {limit}"
     require(max(group) <= limit, Status.INVALID_WORK_ITEM_SIZE, sentence)
-    sentence = (
-        f"a work-group has from 1 to {limit} work-items, and {group} makes {math.prod(group)}"
-    )
-    require(1 <= math.prod(group) <= limit, status, sentence)
+    items = math.prod(group)
+    sentence = f"a work-group has from 1 to {limit} work-items, and {_sizes(group)} makes {items}"
+    require(1 <= items <= limit, status, sentence)
     is_uniform = not any(size % part for size, part in zip(whole, group, strict=True))
-    sentence = f"the global size {whole} is not a multiple of the local size {group}"
+    local = f"the local size {_sizes(group)}"
+    sentence = f"the global size {_sizes(whole)} is not a multiple of {local}"
     require(is_uniform or not interface.has_uniform_groups, status, sentence)
 
 
