@@ -24,7 +24,7 @@ from gbetui.document.settings import Stage
 from gbetui.model.breakpoints import Point
 from gbetui.model.debug_state import DebugState, ValueHistory, Visit, own_memory_name
 from gbetui.model.listings import GenListing
-from gbetui.model.values import UNSET, is_unset, variable_texts
+from gbetui.model.values import UNSET, is_unset, named_apart, variable_texts
 from gbetui.run.buffers import format_number
 from gbetui.run.checking import launch_for
 from gbetui.run.code import KernelCode
@@ -130,7 +130,7 @@ class Debuggee:
         thread = session.thread
         memories = self._memories()
         is_alive = thread.position is not None
-        variables = session.variables() if is_alive else []
+        variables = named_apart(session.variables()) if is_alive else []
         buffers = self.run.buffers if self.run else []
         is_bare = not self.code.unit.interface
         state = DebugState(
@@ -206,7 +206,7 @@ def _run_unless_long(code: KernelCode, launch: Launch, control: RunControl) -> R
 
 def _visit(session: Session, channels: int) -> Visit:
     thread = session.thread
-    values = _texts(session.variables())
+    values = _texts(named_apart(session.variables()))
     return Visit(session.moment, thread.mask, values | _operand_values(session, channels))
 
 

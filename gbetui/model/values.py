@@ -1,6 +1,7 @@
 """Values as text, and the values in the payload and reply of a message."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from gbetui.run.buffers import format_number
 from gbetui.run.data.registers import DTYPES
 
 HEX = "hex"
+HIDDEN_MARK = ":"  # in the name of a variable that another hides
 UNSET = "unset"
 FLAG_BITS = 16  # of a flag subregister
 _DWORD = 4
@@ -47,6 +49,28 @@ def is_unset_at(registers: Array, address: int) -> bool:
     start = address - address % _DWORD
     dword = registers.reshape(-1)[max(start, 0) : start + _DWORD]
     return dword.size == _DWORD and bool(unset_elements(dword, _DWORD)[0])
+
+
+def named_apart(variables: Sequence[VariableView]) -> list[VariableView]:
+    """One that another hides is named by its function, as in `blur:i`, or else `outer:i`.
+
+    The innermost function's come first. In a function, the innermost block's come last.
+    """
+    functions = [*dict.fromkeys(each.function for each in variables)]
+    inside_out = sorted(
+        range(len(variables)), key=lambda n: (functions.index(variables[n].function), -n)
+    )
+    owners: dict[str, str] = {}  # the function of each name that is taken
+    renamed = [*variables]
+    for index in inside_out:
+        variable = variables[index]
+        name = variable.name
+        while name in owners:
+            prefix = "outer" if owners[name] == variable.function else variable.function
+            name = f"{prefix}{HIDDEN_MARK}{name}"
+        owners[name] = variable.function
+        renamed[index] = replace(variable, name=name)
+    return renamed
 
 
 def variable_texts(variable: VariableView) -> Iterator[tuple[str, list[str]]]:

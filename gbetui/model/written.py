@@ -13,6 +13,7 @@ from gbetui.debug.records import LOCAL_MEMORY, MemoryView
 from gbetui.model.debug_state import DebugState, register_choice, spelled
 from gbetui.model.elements import buffer_memory, changes, column, element_name, element_size
 from gbetui.model.values import (
+    HIDDEN_MARK,
     UNSET,
     PayloadValue,
     is_unset,
@@ -74,7 +75,8 @@ def _changed(memory: MemoryView, before: Array) -> Iterator[WrittenValue]:
 def _variables(state: DebugState) -> Iterator[WrittenValue]:
     """A kernel's arguments have no writer, so they come last."""
     arguments = {each.name for each in state.code.unit.build.parameters}
-    for variable in sorted(state.variables, key=lambda each: each.name in arguments):
+    reachable = (each for each in state.variables if HIDDEN_MARK not in each.name)
+    for variable in sorted(reachable, key=lambda each: each.name in arguments):
         for name, texts in variable_texts(variable):
             if text := texts[state.channel]:
                 yield WrittenValue(name, f"= {text}, in {state.noun} {spelled(state.work_item)}")
