@@ -51,7 +51,8 @@ class Launcher:
     def stop(self, seconds: float) -> None:
         """From another thread. The running launch gets so long to report what it has found."""
         self._host_ended.set()
-        self._running.acquire(timeout=seconds)
+        if not (self._recorder and self._recorder.is_paused):
+            self._running.acquire(timeout=seconds)
 
     def run(self, code: "KernelCode", kernel: "KernelLaunch") -> "Result | None":
         """None if the simulator could not run it. That is reported."""

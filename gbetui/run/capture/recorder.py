@@ -29,6 +29,7 @@ class Recorder:
         self._writer: CaptureWriter | None = None
         self._is_capturing = options.folder is not None
         self._may_pause = True
+        self.is_paused = False
         self._paused_at: set[object] = set()  # faults
 
     def execute(self, number: int, code: KernelCode, launch: Launch, options: RunOptions) -> Result:
@@ -110,6 +111,7 @@ class Recorder:
 
         if not self._may_pause:
             return
+        self.is_paused = True
         try:
             with temporary_folder() as temporary:
                 saved = CaptureWriter(temporary).save(record.number, code, launch, options)
@@ -118,6 +120,7 @@ class Recorder:
         except (OSError, Error) as problem:
             self._may_pause = False
             self._tell(f"cannot pause at launch {record.number}: {_cause(problem)}")
+        self.is_paused = False
 
 
 def _any_selects(selectors: Sequence[str], kernel: str, number: int) -> bool:
