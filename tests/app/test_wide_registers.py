@@ -70,6 +70,7 @@ def state_before_the_move(explorer):
         variables=[],
         labels=[],
         memories={},
+        images={},
         row_lengths={},
         register_types={},
         output="",

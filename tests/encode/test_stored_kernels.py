@@ -147,7 +147,7 @@ def test_the_writer_refuses_what_the_driver_would():
 @pytest.mark.parametrize(
     ("old", "new", "error", "message"),
     [
-        (b"signatures 1", b"signatures 7", UnsupportedError, "has version '7'"),
+        (b"signatures 2", b"signatures 7", UnsupportedError, "has version '7'"),
         (b"'1.8'", b"'2.0'", UnsupportedError, "has version '2.0'"),
         (b"\x7fELF\x02", b"\x7fELF\x01", UnsupportedError, "64-bit"),
         (b"\x01\x00\xcd\x00", b"\x01\x00\x3e\x00", Error, "not for an Intel GPU"),

@@ -157,10 +157,11 @@ def test_a_spill_names_its_value_and_the_line_where_room_ran_out():
 
 
 @pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample.path.name)
-def test_every_instruction_names_its_pattern(sample):
+def test_every_instruction_names_its_pattern_or_pass(sample):
     document = open_data("k.cl", sample.path.read_bytes(), Settings())
     for unit in document.units.values():
-        assert all("pattern   " in why for why in explained(unit, bool))
+        for why in explained(unit, bool):
+            assert "pattern   " in why or why.startswith("pass      ")
 
 
 def test_an_instruction_that_a_pattern_took_in_still_gives_its_reason():

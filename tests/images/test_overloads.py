@@ -16,7 +16,9 @@ def declarations():
     command = [require_tool("clang-15"), "-target", "spir64", "-x", "cl", "-cl-std=CL3.0"]
     command += ["-cl-no-stdinc", "-Xclang", f"-cl-ext={extensions}", "-include", "opencl-c.h"]
     ended = subprocess.run([*command, "-E", "-P", "-"], input="", capture_output=True, text=True)
-    return _DECLARATION.findall(re.sub(r"__attribute__\(\(\w+\)\)", "", ended.stdout))
+    found = _DECLARATION.findall(re.sub(r"__attribute__\(\(\w+\)\)", "", ended.stdout))
+    # By mistake, clang 15 declares four block writes for a read-only image.
+    return [each for each in found if not ("write" in each[1] and "read_only" in each[2])]
 
 
 def kernel_for(number, result, name, parameters):
