@@ -78,7 +78,8 @@ def test_intels_flags_survive_a_listing_and_a_zebin_of_ours(source, options):
     original = executable_of(compiled(source, *ZEBIN, *options))
     assert original.interface.environment != SAFE_ENVIRONMENT
     listing = format_listing(original)
-    assert listing.startswith("// gbetui listing 2\n")
+    version = 2 if original.interface.has_uniform_groups else 3
+    assert listing.startswith(f"// gbetui listing {version}\n")
     rewritten = executable_of(write_zebin([parse_listing(listing, "k.asm", GEN9)]))
     assert rewritten.interface.environment == original.interface.environment
 
