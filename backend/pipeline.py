@@ -303,7 +303,7 @@ PASSES = (
     _gbe(share_addresses, is_optional=True),
     _gbe(step_addresses, is_optional=True),
     _gbe(find_uniforms),
-    _gbe(share_block_addresses, is_shown=False),
+    _gbe(share_block_addresses),
     _gbe(load_blocks, is_optional=True),
     _gbe(merge_loads, is_optional=True),
     _gbe(merge_stores, is_optional=True),

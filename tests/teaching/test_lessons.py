@@ -36,7 +36,7 @@ PATHS = {
     "08-encoding": ["16", r" 100:d", "add (8) r3.0<1>:d r2.0<8;8,1>:d 0xFFF:d {Compacted}"],
     "09-scalar-dst": [r"read table", r"<0>:", "8", r"/legal: (.*:ud)/"],
     "10-pointer-origin": [r"sends.*a0.0", "r 8", "r EVEN", "| assign_surfaces"],
-    "11-pointer-temp": [r"/▶.*send \(8\) r\d+ (r\d+)/", r"0xFFFF:uw", r"r /out.*?(\d+) changed/"],
+    "11-pointer-temp": [r"/▶.*send \(8\) r\d+ (r\d+)/", r"0xFF:uw", r"r /out.*?(\d+) changed/"],
     "12-mad-sub": [r"mul \(8\) \S+:f", "2", r"mad \(8\) \S+ r\S+ .*-r"],
 }
 
@@ -203,7 +203,7 @@ async def test_the_app_names_a_mistake_and_goes_on(tmp_path):
         ("# Mine", "Mine", 2, "expected `# TITLE`"),
         ("k.cl", "no.cl", 4, "there is no file"),
         ("@kernel k.cl", "// none", 6, "no code to show"),
-        ("About it.", "@simd 32", 3, "one of 8, 16"),
+        ("About it.", "@simd 4", 3, "one of 8, 16, 32"),
         ("About it.", "@fault typo", 3, "scalar-dst"),
         ("About it.", "@ask Why?", 3, "belongs in a step"),
         ("{simd}", "{smid}", 7, "did you mean simd?"),
