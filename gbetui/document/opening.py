@@ -11,26 +11,13 @@ from backend.base.reading import read_bytes
 from backend.base.sources import SourceFile
 from backend.base.wording import one_of
 from backend.build import ProgramBuild
-from backend.encode.binaries import read_container, read_raw
-from backend.encode.containers import elf
 from backend.encode.containers.devices import is_built_by_ocloc
-from backend.isa.instruction import instructions_of
-from backend.isa.listing import listed_target, parse_listing
-from backend.isa.targets import Target, find_target
+from backend.isa.targets import find_target
 from backend.sim.control import RunControl
-from gbetui.document.gen_units import as_build, binary_units, checked_for
 from gbetui.document.kinds import identify
 from gbetui.document.model import LANGUAGES, Document, FileKind, NoKernelError, Unit
 from gbetui.document.settings import COMPILERS, Settings, join_options
 
-_COMPILER_SETTINGS = {  # why each does not apply to Gen code
-    "options": "build options apply to OpenCL C",
-    "fault": "a fault is replayed in the compiler",
-    "without": "passes are turned off in the compiler",
-    "compiler": "a compiler builds OpenCL C and SPIR-V",
-    "addressing": "the addressing is a choice of the compiler",
-}
-_LINE_TABLE = b".debug_line"
 _SPACED_VALUE = re.compile(r"^(-[DIU])(?=.*\s)")
 
 
@@ -63,9 +50,9 @@ def open_data(
         elif document.is_compiled:
             _compile(document, text)
         else:
-            units = _read_gen_code(document, text, wanted)
-            _refuse_compiler_settings(document, units, settings)
-            document.units = {unit.name: unit for unit in units}
+            from gbetui.document.gen_units import open_gen_code  # a source needs no assembler
+
+            open_gen_code(document, text, wanted)
         if not document.units:
             raise NoKernelError("the file has no kernel", Location(path))
     except Error as error:
@@ -153,45 +140,3 @@ def _cannot_compile(document: Document) -> Error:
         command += ["-options", join_options(words)]
     advice = "Intel's compiler can. Run this, and open the binary that it writes:"
     return Error(message, Location(document.path), f"{advice}\n    {shlex.join(command)}")
-
-
-def _read_gen_code(document: Document, text: str, wanted: Target | None) -> list[Unit]:
-    path = document.path
-    fallback_name = re.sub(r"\W", "_", PurePath(path).stem, flags=re.ASCII) or "kernel"
-    if document.kind is FileKind.ASSEMBLY:
-        own = listed_target(text, path, wanted) or document.target
-        document.target = checked_for(own, wanted)
-        executable = parse_listing(text, path, own)
-        if not instructions_of(executable.code):
-            raise Error("the file has no instruction", Location(path))
-        return [Unit(as_build(fallback_name, executable), path, document.target)]
-    if document.kind is FileKind.RAW:
-        try:
-            raw = read_raw(document.data, path, document.target)
-        except Error as error:
-            hint = "The file is neither text nor a GPU binary, so it was read as raw Gen code."
-            hint += "" if wanted else " If it is not for gen9, give its --target."
-            raise Error(error.message, error.location, hint) from None
-        return [Unit(as_build(fallback_name, raw.executable), path, document.target, raw.code)]
-    container = read_container(document.data, path, document.settings.target)
-    if container.note:
-        document.add_note(container.note)
-    units = binary_units(container, path, wanted)
-    document.target = units[-1].target if units else document.target
-    if container.member.startswith(elf.MAGIC) and _LINE_TABLE in container.member:
-        from gbetui.document.source_lines import with_own_lines  # slow to import
-
-        return with_own_lines(document, units, container.member)
-    return units
-
-
-def _refuse_compiler_settings(document: Document, units: list[Unit], settings: Settings) -> None:
-    place = Location(document.path)
-    content = document.kind.description
-    for field, reason in _COMPILER_SETTINGS.items():
-        if getattr(settings, field) != getattr(Settings(), field):
-            raise Error(f"{reason}, and this file is {content}", place)
-    for unit in units:
-        if settings.simd not in (None, unit.build.simd):
-            message = f"{unit.name} is SIMD{unit.build.simd}, and {content} cannot change width"
-            raise Error(message, place)

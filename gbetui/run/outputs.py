@@ -1,7 +1,6 @@
 """The one check on an output's name, for every command and screen that writes a file."""
 
 import os
-import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -80,6 +79,8 @@ def _strings_in_launch_file(path: str) -> list[str]:
         text = decode_text(read_bytes(Path(path))) or ""
     except Error:
         return []
+    import tomllib  # most builds have no launch file
+
     with suppress(ValueError, RecursionError):
         return [*_strings(tomllib.loads(text))]
     found: list[str] = []
