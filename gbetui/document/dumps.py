@@ -6,7 +6,6 @@ from backend.base.errors import Error, Location
 from backend.base.provenance import Line
 from backend.isa.executable import Executable
 from backend.isa.instruction import Label
-from backend.isa.listing import format_listing
 from backend.isa.printer import format_instruction
 from gbetui.document.model import CodeWord, Document, Unit
 from gbetui.document.registers import describe_placement
@@ -38,6 +37,8 @@ def stage_lines(document: Document, unit: Unit, stage: str) -> list[Line]:
         case "regs":
             lines = [*_gen_lines(unit, unit.executable, unit.words), *_placement_lines(unit)]
         case "asm":
+            from backend.isa.listing import format_listing  # it brings the assembler
+
             lines = _plain(format_listing(unit.executable))
         case "binary" if not build.error:
             lines = _binary_lines(unit)
