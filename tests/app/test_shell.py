@@ -134,7 +134,7 @@ async def test_an_unknown_kernel_can_be_replaced_by_a_known_one(tmp_path):
 
 @drives_app
 async def test_a_fault_of_ours_in_the_compiler_leaves_the_app_open(tmp_path, monkeypatch):
-    monkeypatch.setattr("gbetui.document.opening.parse_listing", lambda *_: 1 / 0)
+    monkeypatch.setattr("gbetui.document.gen_units.parse_listing", lambda *_: 1 / 0)
     async with opened(saved(tmp_path, "k.asm", LEGAL_ASSEMBLY)) as user:
         assert "internal error: ZeroDivisionError" in user.inspector
 
